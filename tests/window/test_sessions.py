@@ -111,3 +111,12 @@ def test_two_windows_never_mix_under_one_name(repo):
         opening = str(first.resume())
     assert "alpha" in opening
     assert "beta" not in opening
+
+
+def test_recall_does_not_reach_another_conversation():
+    ann, bob = Window(8000, session="support-1041"), Window(8000, session="support-2077")
+    ann.fit([{"role": "user", "content": "My diagnosis is asthma."}])
+    bob.fit([{"role": "user", "content": "Hello."}])
+    assert "asthma" not in bob.recall("support-1041:e1")
+    assert "1041" not in bob.recall("support:e1")
+    assert "Hello." in bob.recall("support-2077:e1")
