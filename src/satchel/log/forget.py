@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from satchel.log.store import Log, Session
 
@@ -12,7 +13,8 @@ DAY = 86_400
 
 
 class LogSettings(Struct):
-    keep_output_days: float | None = None  # tool output older than this is dropped; its outcome stays
+    # Older tool output is dropped; its outcome stays. Elsewhere 0 and -1 mean "for ever", so both are refused.
+    keep_output_days: Annotated[float, Meta(gt=0)] | None = None
 
 
 def forget_event(log: Log, session: Session, number: int) -> int:
