@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from satchel.cli.options import json_option, print_json, print_wrapped, session_argument
+from satchel.cli.output import force_option, require_replaceable
 from satchel.errors import SatchelError
 
 EXAMPLES = """\b
@@ -19,8 +20,9 @@ Examples:
 @session_argument
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page with a chart to FILE.")
 @click.option("--experimental", is_flag=True, help="Also show the signals whose precision is not established.")
+@force_option
 @json_option
-def command(name: str | None, html: Path | None, experimental: bool, as_json: bool) -> None:
+def command(name: str | None, html: Path | None, force: bool, experimental: bool, as_json: bool) -> None:
     """Show what fills a session's window, what it costs, and what to do next."""
     from satchel.gauge import page, text
     from satchel.gauge.limits import reported_window
@@ -31,6 +33,7 @@ def command(name: str | None, html: Path | None, experimental: bool, as_json: bo
 
     if html and name and html.exists() and Path(name).exists() and html.samefile(name):
         raise SatchelError(f"{html} is the transcript itself. Give --html another file.")
+    require_replaceable(html, force)
     prices = Prices(find_project().root)
     with open_session(name) as (log, session):
         events, window = list(log.events(session)), reported_window(log, session)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from satchel.cli.options import budget_option, json_option, output_option, print_json, session_argument
+from satchel.cli.output import force_option, require_replaceable
 from satchel.harnesses.registry import TITLES
 
 EXAMPLES = """\b
@@ -23,10 +24,17 @@ _ARGUMENT_BYTES = 100_000  # Linux takes no longer argument than 128 KiB
 @click.option("--to", "harness", type=click.Choice(list(TITLES)), help="Start this agent with the handoff.")
 @click.option("--next", "for_next", is_flag=True, help="Give it to this worktree's next session, once.")
 @output_option
+@force_option
 @budget_option(None, "At most this many tokens, such as 4k.  [default: 16,000 bytes]")
 @json_option
 def command(
-    name: str | None, harness: str | None, for_next: bool, output: Path | None, budget: int | None, as_json: bool
+    name: str | None,
+    harness: str | None,
+    for_next: bool,
+    output: Path | None,
+    force: bool,
+    budget: int | None,
+    as_json: bool,
 ) -> None:
     """Pass a session's goal, findings, decisions and next steps on to another session or agent."""
     from satchel.brief.handoff import DEFAULT_BUDGET, offer_next, render_handoff
@@ -38,6 +46,7 @@ def command(
 
     if harness and for_next:
         raise click.UsageError("Give --to or --next, not both.")
+    require_replaceable(output, force)
     with open_session(name) as (log, session):
         opener = opener_for(log, name)
         if for_next and opener:

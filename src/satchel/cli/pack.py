@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from satchel.cli.options import Tokens, budget_option, output_option
+from satchel.cli.output import force_option, require_replaceable
 from satchel.errors import SatchelError
 from satchel.text import printable
 
@@ -29,6 +30,7 @@ _BY_SUFFIX = {".md": "markdown", ".json": "json"}
 @click.option("--format", "form", type=click.Choice(["xml", "markdown", "json"]), help="[default: by --output, or xml]")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @output_option
+@force_option
 @click.option("--include", multiple=True, metavar="GLOB", help="Only these files. Repeat it, or use commas.")
 @click.option("--ignore", multiple=True, metavar="GLOB", help="Not these files. Patterns are as in .gitignore.")
 @click.option("--compress", is_flag=True, help="Signatures only, which is lossy.")
@@ -40,6 +42,7 @@ def command(
     form: str | None,
     as_json: bool,
     output: Path | None,
+    force: bool,
     include: tuple[str, ...],
     ignore: tuple[str, ...],
     compress: bool,
@@ -64,6 +67,7 @@ def command(
         raise SatchelError(f"{output} is both packed and written. Give --output another name.")
     if output and not output.absolute().parent.is_dir():
         raise SatchelError(f"There is no folder {output.parent} to write in. Make it, or give another --output.")
+    require_replaceable(output, force)
     chosen = FORMATS["json" if as_json else form or _BY_SUFFIX.get(output.suffix if output else "", "xml")]
     root, paths = pack.choose_files(Path.cwd(), targets, pack.patterns(include), pack.patterns(ignore))
     paths = _without_output(root, paths, output)
