@@ -11,8 +11,8 @@ from pathlib import Path
 
 from measure import SATCHEL, arguments, clean_home, report
 
-from satchel import tokens
 from satchel.agent.headless import run_agent
+from satchel.base import tokens
 from satchel.log.events import Usage
 from satchel.log.store import Log
 

@@ -11,7 +11,7 @@ import retrieval
 from measure import SATCHEL, arguments, best, clean_home, report, run
 from releases import release
 
-from satchel import tokens
+from satchel.base import tokens
 
 PEERS = Path(os.environ.get("SATCHEL_PEERS", Path.home() / ".cache/satchel-peers"))
 QUESTION = "how are migrations serialized and written to disk"

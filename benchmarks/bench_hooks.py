@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 
 from measure import PYTHON_START, SATCHEL, arguments, best, clean_home, report, run
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.harnesses.claude.transcripts import folder_name
-from satchel.harnesses.hooks.trim import KEPT_CHARACTERS, is_trimmable
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import identify
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import identify
+from satchel.hooks.trim import KEPT_CHARACTERS, is_trimmable
 from satchel.log.events import Call, Result
 from satchel.log.store import Log
 from satchel.window.clip import clip

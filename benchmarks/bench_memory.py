@@ -8,11 +8,11 @@ from pathlib import Path
 
 from measure import arguments, report
 
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import identify
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import identify
 from satchel.log.store import Log, Session
-from satchel.memory.mine import mine
-from satchel.memory.proposals import Proposal
+from satchel.memory.inbox.mine import mine
+from satchel.memory.inbox.proposals import Proposal
 
 TOP = 50
 LABELS = Path(__file__).with_name("memory_labels.tsv")

@@ -14,12 +14,13 @@ import replay
 from measure import arguments, report
 from replay import count, text_of
 
-from satchel import Window, tokens
-from satchel.gauge.timeline import main_thread, timeline
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import identify
+from satchel import Window
+from satchel.base import tokens
+from satchel.base.text import read_text
+from satchel.gauge.fill.timeline import main_thread, timeline
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import identify
 from satchel.log.store import Log
-from satchel.text import read_text
 
 BUDGET = 24_000
 TARGETS = {

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from measure import arguments, clean_home
 
-from satchel.gauge.prices import Prices
+from satchel.base.text import one_line
+from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
-from satchel.harnesses.sessions import open_session
+from satchel.history.sessions import open_session
 from satchel.log.calls import exit_outcome, make_call
 from satchel.log.events import Event, Prompt, Reply, Result
 from satchel.log.store import Log, Session
-from satchel.text import one_line
 
 EDITOR_ACTIONS = {"view": "read", "str_replace": "edit", "create": "edit", "insert": "edit"}
 

@@ -16,7 +16,7 @@ import re
 from collections import Counter
 from functools import cache
 
-from satchel import tokens
+from satchel.base import tokens
 
 CACHE_READ, CACHE_WRITE = 0.1, 1.25
 WORD = re.compile(r"[A-Za-z0-9_][\w.\-]{4,}\w")

@@ -3,14 +3,14 @@
 # Every hook imports this package, so it loads nothing, not even `typing`, until a name is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from satchel.errors import SatchelError
+    from satchel.base.errors import SatchelError
     from satchel.window.errors import HistoryError, WindowError
     from satchel.window.window import Window
 
 __all__ = ["HistoryError", "SatchelError", "Window", "WindowError"]
 _MODULES = {
     "HistoryError": "satchel.window.errors",
-    "SatchelError": "satchel.errors",
+    "SatchelError": "satchel.base.errors",
     "Window": "satchel.window.window",
     "WindowError": "satchel.window.errors",
 }

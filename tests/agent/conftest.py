@@ -4,8 +4,8 @@ import pytest
 from support.provider import Provider
 
 from satchel.agent.models import model as models
+from satchel.base.project import find_project, satchel_folder
 from satchel.log.store import Log
-from satchel.project import find_project, satchel_folder
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from satchel.agent.config import load_config
 from satchel.agent.display import Display
 from satchel.agent.host import Host
 from satchel.agent.models.model import connect
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
 from satchel.log.events import Compaction, Prompt, Result
 from satchel.log.store import Log
-from satchel.project import find_project
 
 CART = "class Cart:\n    def total(self):\n        return 42\n\n    def clear(self):\n        pass\n"
 

@@ -4,8 +4,8 @@ import pytest
 from support.processes import has_ended
 from support.provider import FORMATS, Turn, call, say
 
-from satchel import tokens
 from satchel.agent.headless import run_agent
+from satchel.base import tokens
 from satchel.log.calls import make_call
 from satchel.log.events import Call, Note, Prompt, Result, Stop, Usage
 from satchel.log.store import Log

@@ -9,8 +9,8 @@ from support.provider import Turn, say
 from support.repos import commit
 
 from satchel.agent.tools import fetch
+from satchel.base.masking import MASK
 from satchel.log.events import Result
-from satchel.masking import MASK
 
 
 @pytest.fixture

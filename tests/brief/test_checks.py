@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.story import section
 
-from satchel.brief.checks import check_parts, verdict
+from satchel.activity.checks.verdicts import check_parts, verdict
 from satchel.log.calls import exit_outcome
 from satchel.log.events import Result
 

@@ -7,9 +7,9 @@ from support.reading import quoted
 from support.repos import commit, git
 from support.story import Story, section
 
+from satchel.base.budget import Budget
 from satchel.brief import resume
-from satchel.budget import Budget
-from satchel.harnesses.sessions import open_session
+from satchel.history.sessions import open_session
 from satchel.log import database
 
 CART = "import tax\n\ndef total(items):\n    return round(sum(items), 2)\n"

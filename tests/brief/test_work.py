@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from support.repos import commit, git
 from support.story import Story, section
 
-from satchel import tokens
-from satchel.brief.effects import effects
+from satchel.activity.shell.effects import effects
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
 from satchel.brief.render import brief as write_brief
-from satchel.budget import Budget
-from satchel.errors import SatchelError
 from satchel.log.calls import make_call
 from satchel.log.events import Prompt, Reply, Result
 from satchel.log.store import Log

@@ -7,7 +7,7 @@ import pytest
 from support.repos import init_repo
 from support.trees import write
 
-from satchel import tokens
+from satchel.base import tokens
 
 KEY = "ghp_" + "a1B2c3D4e5" * 4
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from support.trees import write
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.code.roles import role_of
 
 

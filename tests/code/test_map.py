@@ -3,7 +3,7 @@ import json
 from support.repos import commit, git, init_repo
 from support.trees import SHOP, write
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.code.index import index_path
 
 

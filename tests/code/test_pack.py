@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support.trees import SHOP, write
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.code.counts import Counts
 from satchel.code.formats import FORMATS, Section
 from satchel.code.index import index_path

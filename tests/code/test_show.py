@@ -3,7 +3,7 @@ import json
 import pytest
 from support.trees import write
 
-from satchel import tokens
+from satchel.base import tokens
 
 TOTAL = (
     'shop/cart.py#12-14\n12\t    def total(self):\n13\t        """The price of everything, rounded to cents."""\n'

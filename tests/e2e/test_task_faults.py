@@ -17,7 +17,7 @@ from support.provider import Provider, Turn
 from support.repos import git
 from support.tasks import configure, wait_for
 
-from satchel.project import satchel_folder
+from satchel.base.project import satchel_folder
 from satchel.tasks.database import Database
 from satchel.tasks.store import list_runs, list_tasks, spending
 

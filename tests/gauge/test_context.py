@@ -7,7 +7,7 @@ from support.claude_sessions import Claude
 
 from satchel import Window
 from satchel.gauge import page, text
-from satchel.gauge.prices import Prices
+from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
 from satchel.log.calls import make_call
 from satchel.log.events import Compaction, Notice, Prompt, Reply, Result, Summary, Usage

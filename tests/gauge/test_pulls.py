@@ -5,9 +5,9 @@ import pytest
 from support.claude_sessions import Claude
 from support.repos import commit, git
 
+from satchel.base.project import find_project
 from satchel.log.events import Branch, Usage
 from satchel.log.store import Log
-from satchel.project import find_project
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from satchel.gauge.prices import Prices
+from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
 from satchel.log.calls import make_call
 from satchel.log.events import Compaction, Plan, Prompt, Reply, Result, Step, Usage

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from support.claude_sessions import Claude
 
-from satchel.project import find_project
+from satchel.base.project import find_project
 
 
 def sent(session, tokens=0, window=200_000, **more):

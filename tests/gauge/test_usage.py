@@ -6,11 +6,11 @@ import pytest
 from support.claude_sessions import START, Claude
 from support.repos import init_repo
 
-from satchel.gauge.prices import Prices
-from satchel.gauge.spending import spending, total
+from satchel.base.project import find_project
+from satchel.gauge.cost.prices import Prices
+from satchel.gauge.cost.spending import spending, total
 from satchel.log.events import Branch, Usage
 from satchel.log.store import Log
-from satchel.project import find_project
 
 
 @pytest.fixture

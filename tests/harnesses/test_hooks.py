@@ -15,10 +15,10 @@ from support.claude_sessions import Claude
 from support.repos import git, init_repo
 from support.story import Story
 
-from satchel.harnesses.hooks import live
-from satchel.harnesses.hooks.run import Run
+from satchel.base.project import find_project
+from satchel.hooks import live
+from satchel.hooks.run import Run
 from satchel.log import database
-from satchel.project import find_project
 
 GOAL = "Fix the cart totals. Do not add dependencies."
 EVENTS = {

@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 from support.claude_sessions import Claude
 from support.repos import commit, git
 
-from satchel.harnesses.install import jsonc, plan, program
-from satchel.harnesses.install.entries import Before, Hook
-from satchel.harnesses.install.program import command_line, program_of
-from satchel.harnesses.install.setup import Target, setup_of
-from satchel.project import find_project
+from satchel.base.project import find_project
+from satchel.install import jsonc, plan, program
+from satchel.install.entries import Before, Hook
+from satchel.install.program import command_line, program_of
+from satchel.install.setup import Target, setup_of
 
 ALL = ("claude", "codex", "opencode", "gemini")
 LOCAL = ".claude/settings.local.json"

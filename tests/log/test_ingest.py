@@ -13,10 +13,11 @@ from support.reading import Reading, read_in_pieces
 from support.repos import git, init_repo
 from support.story import Story, section
 
-from satchel.harnesses import ingest, records
-from satchel.harnesses.sessions import open_session
+from satchel.base.project import find_project
+from satchel.harnesses import records
+from satchel.history import ingest
+from satchel.history.sessions import open_session
 from satchel.log import database
-from satchel.project import find_project
 
 
 def told(story, turns):
@@ -41,7 +42,7 @@ def test_reading_in_any_pieces_gives_the_same_log(story, tmp_path, monkeypatch, 
 def test_processes_at_once_and_killed_lose_and_double_nothing(story, repo):
     told(story, 400)
     program = (
-        "from satchel.harnesses import ingest; ingest.BATCH_BYTES = 20000; from satchel.__main__ import main; main()"
+        "from satchel.history import ingest; ingest.BATCH_BYTES = 20000; from satchel.__main__ import main; main()"
     )
     start = lambda: subprocess.Popen(["python", "-c", program], stdout=subprocess.DEVNULL)  # noqa: E731
     journal = find_project(repo).log_path.with_suffix(".db-journal")

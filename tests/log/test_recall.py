@@ -4,9 +4,9 @@ import time
 import pytest
 from support.story import Story
 
-from satchel import tokens
-from satchel.masking import MASK, mask
-from satchel.project import find_project, satchel_folder
+from satchel.base import tokens
+from satchel.base.masking import MASK, mask
+from satchel.base.project import find_project, satchel_folder
 
 KEY = "ghp_" + "a1B2" * 9
 

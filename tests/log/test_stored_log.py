@@ -14,8 +14,8 @@ import msgspec
 import pytest
 
 from satchel import Window
+from satchel.base.project import find_project
 from satchel.log.store import Log
-from satchel.project import find_project
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -9,10 +9,10 @@ import pytest
 from support.claude_sessions import Claude
 from support.story import Story
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.project import find_project
 from satchel.mcp.caller import calling_session
 from satchel.mcp.server import build
-from satchel.project import find_project
 
 
 def call(*requests, code=False, meta=None):

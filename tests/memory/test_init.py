@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 from support.saved_files import SAVED_AS, snapshot, write
 
-from satchel import tokens
-from satchel.harnesses.instructions import compact_instructions
-from satchel.memory.commands import find_commands
-from satchel.text import read_text
+from satchel.base import tokens
+from satchel.base.text import read_text
+from satchel.harnesses.instructions.loading import compact_instructions
+from satchel.memory.instructions.commands import find_commands
 
 
 def test_init_sets_a_project_up_once(repo, satchel):

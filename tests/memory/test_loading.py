@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from support.saved_files import SAVED_AS, write
 
-from satchel import tokens
-from satchel.harnesses.instructions import compact_instructions, load_for_agent, scoped_rules
+from satchel.base import tokens
+from satchel.harnesses.instructions.loading import compact_instructions, load_for_agent, scoped_rules
 
 SKILL = "---\nname: release\ndescription: >\n  Cut a\n  release.\n---\nA long body.\n"
 PROJECT = {

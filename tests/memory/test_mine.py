@@ -8,7 +8,7 @@ from support.saved_files import snapshot, write
 
 from satchel.harnesses.claude.instructions import memory_folder
 from satchel.log.events import Prompt
-from satchel.memory.said import propose, remarks
+from satchel.memory.inbox.rules import propose, remarks
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import pytest
 from support.claude_sessions import START, Claude
 from support.saved_files import SAVED_AS, write
 
-from satchel.errors import SatchelError
-from satchel.memory.documents import open_document
-from satchel.memory.proposals import conflict
-from satchel.project import find_project
-from satchel.text import read_text
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
+from satchel.base.text import read_text
+from satchel.memory.inbox.proposals import conflict
+from satchel.memory.instructions.documents import open_document
 
 AGENTS = Path("AGENTS.md")
 RULES = ["Never use floats for money.", "Always use pnpm, not npm.", "Always squash commits."]

@@ -9,7 +9,7 @@ import click
 import pytest
 from support.commands import contexts
 
-from satchel import settings
+from satchel.base import settings
 from satchel.cli.options import Tokens
 
 COMMANDS = {context.command_path: context.command for context in contexts()}

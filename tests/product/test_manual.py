@@ -10,7 +10,7 @@ from support.commands import contexts, parse
 from support.repos import init_repo
 from support.tasks import work
 
-from satchel import settings
+from satchel.base import settings
 from satchel.cli.settings import faults
 from satchel.tasks.database import Database
 

@@ -17,10 +17,10 @@ from support.repos import commit
 from support.tasks import work
 
 import satchel as package
+from satchel.base.settings import SECTIONS
 from satchel.cli.settings import shape
 from satchel.harnesses.registry import TITLES
 from satchel.mcp.server import build
-from satchel.settings import SECTIONS
 from satchel.tasks.database import Database
 from satchel.web.app import ROUTES
 

@@ -4,10 +4,10 @@ import pytest
 from support.github import GitHubServer
 from support.loopback import Answer
 
-from satchel.errors import SatchelError
-from satchel.remote import http
-from satchel.remote.github import GitHub, repository_name
-from satchel.remote.http import RemoteError
+from satchel.base.errors import SatchelError
+from satchel.base.remote import http
+from satchel.base.remote.github import GitHub, repository_name
+from satchel.base.remote.http import RemoteError
 
 ISSUES = "/repos/acme/shop/issues"
 

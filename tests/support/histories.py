@@ -4,7 +4,8 @@ import json
 
 from support import rules
 
-from satchel import Window, tokens
+from satchel import Window
+from satchel.base import tokens
 from satchel.window.journal import Thread
 
 FORMATS = ("anthropic", "chat", "responses")

@@ -2,8 +2,8 @@
 
 import json
 
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import identify
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import identify
 from satchel.log.events import Call, Prompt, Result
 from satchel.log.store import Log
 

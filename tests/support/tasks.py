@@ -3,7 +3,7 @@
 import threading
 import time
 
-from satchel.project import satchel_folder
+from satchel.base.project import satchel_folder
 from satchel.tasks.lease import Lease, claim
 from satchel.tasks.run import deliver_step, perform, work_step
 from satchel.tasks.store import get_task, list_tasks

@@ -3,7 +3,7 @@ import re
 import msgspec
 import pytest
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.log.calls import make_call
 from satchel.log.events import Prompt, Reply, Result, Stop
 from satchel.log.store import Log

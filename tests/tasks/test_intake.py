@@ -6,7 +6,7 @@ from support.provider import call, say
 from support.tasks import configure, work
 from support.trackers import LinearServer, TrelloServer
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 from satchel.log.events import Prompt
 from satchel.tasks.config import user_settings
 from satchel.tasks.intake.polling import Intake

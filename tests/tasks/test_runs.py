@@ -8,7 +8,7 @@ from support.provider import Turn, call, say
 from support.repos import commit, git
 from support.tasks import configure, finish, take, wait_for, work
 
-from satchel.remote import http
+from satchel.base.remote import http
 from satchel.tasks import worktree
 from satchel.tasks.actions import cancel_task, continue_task, retry_task
 from satchel.tasks.lease import Fenced

@@ -3,7 +3,8 @@ import json
 import pytest
 from support.histories import FORMATS, Conversation, briefs, filler, size, text_of
 
-from satchel import Window, WindowError, tokens
+from satchel import Window, WindowError
+from satchel.base import tokens
 
 
 def three_tasks(format="chat"):

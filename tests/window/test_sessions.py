@@ -3,8 +3,8 @@ from msgspec.structs import replace
 from support.histories import FORMATS, Conversation, briefs, logged, restarted, text_of
 
 from satchel import Window, WindowError
+from satchel.base.project import find_project
 from satchel.log.events import Prompt, Result
-from satchel.project import find_project
 from satchel.window.journal import open_thread
 
 KEY = "ghp_" + "a1B2" * 9

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal
 
 from satchel.agent.config import Permission
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 Verdict = Literal["yes", "always", "no"]
 Ask = Callable[[Permission, str], Awaitable[Verdict]]

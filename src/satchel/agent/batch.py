@@ -11,9 +11,9 @@ from satchel.agent.approvals import RefusedError, Unanswered
 from satchel.agent.display import title
 from satchel.agent.models.api import Answer, ToolCall, ToolResult
 from satchel.agent.tools.tool import Output, Tool
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.text import well_formed
 from satchel.log.events import Call, Result
-from satchel.text import well_formed
 
 if TYPE_CHECKING:
     from satchel.agent.loop import Agent

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct, structs
 
-from satchel import settings
-from satchel.budget import parse_tokens
-from satchel.errors import SatchelError
+from satchel.base import settings
+from satchel.base.budget import parse_tokens
+from satchel.base.errors import SatchelError
 
 Api = Literal["anthropic", "responses", "chat"]
 Permission = Literal["edit", "shell", "fetch"]
@@ -111,7 +111,7 @@ def request_budget(config: Config, window: int | None) -> int:
 
 def window_budget() -> int:
     """The fill that the agent works within, with the user's model and settings."""
-    from satchel.gauge.prices import Prices
+    from satchel.gauge.cost.prices import Prices
 
     config = load_config()
     model = config.model or DEFAULT_MODELS.get(choose_api(config), ("",))[0]

@@ -2,8 +2,8 @@
 
 import sys
 
+from satchel.base.text import one_line, printable
 from satchel.log.events import Call, Compaction, Event, Plan, Result
-from satchel.text import one_line, printable
 
 _MARKS = {"done": "x", "active": ">"}
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from satchel import tokens
 from satchel.agent.catalog import LOOKING
 from satchel.agent.config import load_config
 from satchel.agent.display import Display, Silent
@@ -17,12 +16,13 @@ from satchel.agent.prompts import prompt
 from satchel.agent.role import Role
 from satchel.agent.tools.code import find
 from satchel.agent.tools.files import lines_of, locate
-from satchel.budget import Budget
-from satchel.errors import SatchelError
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
+from satchel.base.text import plural
 from satchel.log.events import Result
 from satchel.log.store import Log
-from satchel.masking import mask
-from satchel.text import plural
 
 ROUNDS, CALLS = 4, 8
 ANSWER = 1000  # tokens

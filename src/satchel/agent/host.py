@@ -10,10 +10,10 @@ from satchel.agent.display import Display
 from satchel.agent.models.api import Answer, Request
 from satchel.agent.models.model import Model
 from satchel.agent.tools.shell import Shell
-from satchel.gauge.prices import Prices
+from satchel.base.project import find_project
+from satchel.gauge.cost.prices import Prices
 from satchel.log.events import Event
 from satchel.log.store import Log, Session
-from satchel.project import find_project
 
 HARNESS = "satchel"
 

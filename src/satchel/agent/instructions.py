@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from satchel.agent.prompts import prompt
-from satchel.harnesses.instruction_files import InstructionFile
-from satchel.harnesses.instructions import load_for_agent
-from satchel.text import well_formed
+from satchel.base.text import well_formed
+from satchel.harnesses.instructions.files import InstructionFile
+from satchel.harnesses.instructions.loading import load_for_agent
 
 
 def system_prompt(folder: Path) -> str:

@@ -15,9 +15,9 @@ from satchel.agent.models.model import ContextOverflowError
 from satchel.agent.prompts import prompt, reminder
 from satchel.agent.role import Role, open_window
 from satchel.agent.tools.files import locate
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.text import well_formed
 from satchel.log.events import Stop
-from satchel.text import well_formed
 
 Status = Literal["completed", "cancelled", "time_limit", "cost_limit", "turn_limit", "output_limit", "error"]
 

@@ -10,8 +10,8 @@ from satchel.agent.host import Host
 from satchel.agent.models.api import Client, Json, Request, user_message
 from satchel.agent.prompts import prompt, tool_descriptions
 from satchel.agent.tools.tool import Tool
-from satchel.errors import SatchelError
-from satchel.harnesses.instructions import compact_instructions
+from satchel.base.errors import SatchelError
+from satchel.harnesses.instructions.loading import compact_instructions
 from satchel.window.journal import Thread
 from satchel.window.policy import THRESHOLD
 

@@ -9,9 +9,9 @@ from satchel.agent.loop import Agent
 from satchel.agent.prompts import prompt as prompt_text
 from satchel.agent.role import Role
 from satchel.agent.tools.tool import Output
-from satchel.budget import Budget
+from satchel.base.budget import Budget
+from satchel.base.text import one_line
 from satchel.log.events import Call, Event, Note, Reply, Result, Usage
-from satchel.text import one_line
 from satchel.window.view import shorten
 
 REPORT = 2000  # tokens

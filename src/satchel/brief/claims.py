@@ -4,12 +4,12 @@ import re
 
 from msgspec import Struct
 
+from satchel.activity.checks.runners import Kind, runs_everything
+from satchel.activity.shell.effects import effects
+from satchel.base.patterns import holds, literal, without
 from satchel.brief import words
 from satchel.brief.commits import pushes
-from satchel.brief.effects import effects
 from satchel.brief.facts import Facts
-from satchel.brief.patterns import holds, literal, without
-from satchel.brief.runners import Kind, runs_everything
 from satchel.brief.status import Check, TextOf
 
 _GOOD = (

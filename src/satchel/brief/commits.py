@@ -4,12 +4,12 @@ import re
 
 from msgspec import Struct
 
-from satchel.brief.effects import effects, git_subcommand
+from satchel.activity.shell.effects import effects, git_subcommand
+from satchel.activity.shell.parsing import split
+from satchel.base.patterns import holds
+from satchel.base.text import printable
 from satchel.brief.facts import Facts, Moment, Run
-from satchel.brief.patterns import holds
-from satchel.brief.shell import split
 from satchel.brief.status import TextOf
-from satchel.text import printable
 
 
 class Commit(Struct):

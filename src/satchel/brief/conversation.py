@@ -2,15 +2,15 @@
 
 from collections.abc import Collection
 
+from satchel.activity.checks.outputs import error_lines, is_empty
+from satchel.activity.checks.verdicts import check_parts
+from satchel.base.text import one_line, shorten
 from satchel.brief import words
-from satchel.brief.checks import check_parts
 from satchel.brief.facts import OPENS_TURN, Facts, Run, Said
 from satchel.brief.layout import GAP, Item, Rank, Section, aged, claimed, error_block, indented, item, quoted
-from satchel.brief.outputs import error_lines, is_empty
 from satchel.brief.status import TextOf
 from satchel.log.events import Reply, Stop
 from satchel.log.references import call_title
-from satchel.text import one_line, shorten
 
 _WHOLE = 600  # a message up to this long is quoted whole
 _LONGEST = 4000  # of one that is not a paste, if there is room

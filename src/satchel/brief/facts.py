@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from satchel.brief.checks import check_parts
-from satchel.brief.effects import effects
+from satchel.activity.checks.verdicts import check_parts
+from satchel.activity.shell.effects import effects
 from satchel.log.events import (
     Call,
     Note,

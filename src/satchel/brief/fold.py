@@ -8,8 +8,9 @@ from itertools import takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
+from satchel.activity.shell.effects import effects
+from satchel.base.text import shorten
 from satchel.brief import words
-from satchel.brief.effects import effects
 from satchel.brief.facts import KEPT, OPENS_TURN, SCRATCH, Facts, Run, Said, Touch, check_key, is_outside
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
@@ -28,7 +29,6 @@ from satchel.log.events import (
     Summary,
 )
 from satchel.log.store import Log, Session
-from satchel.text import shorten
 
 _NEW_BRANCH = r"git (?:checkout -[bB]|switch(?: -[cC])?) (\w[\w./-]*)"
 _MAX_PROMPT = 20_000

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from satchel.base.budget import Budget
 from satchel.brief import conversation, work
 from satchel.brief.layout import Item, Rank, Section, fit, item
 from satchel.brief.notes import note_items
 from satchel.brief.render import openings
 from satchel.brief.survey import Survey, session_folder, survey
 from satchel.brief.working import working_section
-from satchel.budget import Budget
 from satchel.log.events import HANDOFF_OPENING, NoteKind
 from satchel.log.store import Log, Session
 

@@ -5,11 +5,11 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line, printable, shorten, well_formed
 from satchel.brief import words
-from satchel.budget import Budget
-from satchel.errors import SatchelError
-from satchel.text import one_line, printable, shorten, well_formed
 
 GAP = " …\n… "
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from satchel.base.errors import SatchelError
+from satchel.base.git import GitError, git
+from satchel.base.masking import mask
+from satchel.base.project import find_project
+from satchel.base.text import one_line, read_text
 from satchel.brief.facts import Facts
 from satchel.brief.layout import Item, Rank, Section, aged, item
-from satchel.errors import SatchelError
-from satchel.git import GitError, git
 from satchel.log.events import Evidence, Note, NoteKind
 from satchel.log.notes import new_note, unbound
 from satchel.log.references import parse_reference, reference
 from satchel.log.store import Log
-from satchel.masking import mask
-from satchel.project import find_project
-from satchel.text import one_line, read_text
 
 MAX_NOTE = 2000
 _MAX_CITED_LINES = 60

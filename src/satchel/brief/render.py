@@ -3,15 +3,15 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from satchel.base.budget import Budget
+from satchel.base.text import one_line, plural
 from satchel.brief import conversation, work
 from satchel.brief.layout import Rank, Section, fit, item
 from satchel.brief.notes import notes_section
 from satchel.brief.survey import Survey, survey
 from satchel.brief.working import working_section
-from satchel.budget import Budget
 from satchel.log.events import BRIEF_OPENING
 from satchel.log.store import Log, Session
-from satchel.text import one_line, plural
 
 DEFAULT_BUDGET = Budget(size=9500)  # under every harness's cap, and needs no tokenizer
 

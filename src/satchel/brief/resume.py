@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from satchel.base.budget import Budget
+from satchel.base.text import one_line
 from satchel.brief import conversation, words, work
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
@@ -10,10 +12,8 @@ from satchel.brief.layout import Rank, Section, aged, fit, indented, item, quote
 from satchel.brief.notes import notes_section
 from satchel.brief.render import openings
 from satchel.brief.survey import Survey, session_folder, survey
-from satchel.budget import Budget
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
-from satchel.text import one_line
 
 
 def is_unfinished(facts: Facts) -> bool:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from satchel import settings
-from satchel.budget import parse_tokens
-from satchel.errors import SatchelError
+from satchel.base import settings
+from satchel.base.budget import parse_tokens
+from satchel.base.errors import SatchelError
 
 
 class BriefSettings(Struct):

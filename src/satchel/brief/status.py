@@ -6,14 +6,14 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from satchel.brief.checks import Part, Verdict, check_parts, verdict
-from satchel.brief.effects import changes_files
+from satchel.activity.checks.outputs import error_lines
+from satchel.activity.checks.runners import Kind, stands_in, takes_in
+from satchel.activity.checks.verdicts import Part, Verdict, check_parts, verdict
+from satchel.activity.shell.effects import changes_files
+from satchel.activity.shell.parsing import split
+from satchel.base.text import one_line
 from satchel.brief.facts import Facts, Run, check_key, is_outside
-from satchel.brief.outputs import error_lines
-from satchel.brief.runners import Kind, stands_in, takes_in
-from satchel.brief.shell import split
 from satchel.brief.tree import Tree
-from satchel.text import one_line
 
 TextOf = Callable[[int], str]  # an event's text, by its number
 

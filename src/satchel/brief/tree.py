@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from satchel.git import GitError, git
-from satchel.project import find_project
+from satchel.base.git import GitError, git
+from satchel.base.project import find_project
 
 _TIMEOUT = 2  # a brief without the git state is better than a hook that holds the session up
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}

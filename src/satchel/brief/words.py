@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
-from satchel.brief.patterns import holds, without
-from satchel.text import shorten
+from satchel.base.patterns import holds, without
+from satchel.base.text import shorten
 
 MAX_RULE = 800  # characters
 _MOST_RULES = 100  # in one message

@@ -1,15 +1,15 @@
 """The brief's sections on what the tools did."""
 
+from satchel.activity.shell.effects import effects
+from satchel.activity.shell.parsing import split
+from satchel.base.text import one_line, plural
 from satchel.brief.commits import commits, pushes
-from satchel.brief.effects import effects
 from satchel.brief.facts import SCRATCH, Facts, Run, Touch, is_outside
 from satchel.brief.layout import Item, Rank, Section, aged, claimed, error_block, indented, item
-from satchel.brief.shell import split
 from satchel.brief.status import Check, TextOf
 from satchel.brief.survey import Survey
 from satchel.brief.tree import Tree
 from satchel.log.references import call_title
-from satchel.text import one_line, plural
 
 _FILES_WITH_SYMBOLS = 12
 _FILES_OUTSIDE = 6

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from satchel.base.masking import mask
+from satchel.base.project import find_project
+from satchel.base.text import decode
 from satchel.brief.facts import Facts, is_outside
 from satchel.brief.layout import Rank, Section, indented, item
 from satchel.brief.work import listed
-from satchel.masking import mask
-from satchel.project import find_project
-from satchel.text import decode
 
 NAME = "WORKING.md"
 _MAX_BYTES = 200_000

@@ -19,12 +19,12 @@ Examples:
 @json_option
 def command(name: str | None, budget: int | None, focus: str, as_json: bool) -> None:
     """Say where a session stands. By default, this worktree's latest."""
+    from satchel.base.budget import Budget
+    from satchel.base.project import find_project
     from satchel.brief.render import DEFAULT_BUDGET, render
     from satchel.brief.settings import configured_tokens
     from satchel.brief.survey import session_folder, survey
-    from satchel.budget import Budget
-    from satchel.harnesses.sessions import open_session, opener_for
-    from satchel.project import find_project
+    from satchel.history.sessions import open_session, opener_for
 
     budget = budget or configured_tokens(find_project().root)
     with open_session(name) as (log, session):

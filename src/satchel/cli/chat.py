@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from satchel.base.errors import SatchelError
+from satchel.base.text import decode
 from satchel.cli.options import budget_option, json_option, print_json, yes_option
-from satchel.errors import SatchelError
-from satchel.text import decode
 
 PERMISSIONS = ("edit", "shell", "fetch")
 EXAMPLES = """\b

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
+from satchel.base.errors import SatchelError
 from satchel.cli.options import json_option, print_json, print_wrapped, session_argument
 from satchel.cli.output import force_option, require_replaceable
-from satchel.errors import SatchelError
 
 EXAMPLES = """\b
 Examples:
@@ -24,12 +24,12 @@ Examples:
 @json_option
 def command(name: str | None, html: Path | None, force: bool, experimental: bool, as_json: bool) -> None:
     """Show what fills a session's window, what it costs, and what to do next."""
+    from satchel.base.project import find_project
     from satchel.gauge import page, text
-    from satchel.gauge.limits import reported_window
-    from satchel.gauge.prices import Prices
+    from satchel.gauge.cost.prices import Prices
+    from satchel.gauge.fill.limits import reported_window
     from satchel.gauge.report import measure
-    from satchel.harnesses.sessions import open_session, opener_for
-    from satchel.project import find_project
+    from satchel.history.sessions import open_session, opener_for
 
     if html and name and html.exists() and Path(name).exists() and html.samefile(name):
         raise SatchelError(f"{html} is the transcript itself. Give --html another file.")

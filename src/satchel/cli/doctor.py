@@ -20,8 +20,8 @@ MARKS = {"ok": "ok", "fault": "FAULT", "unknown": "-"}
 @json_option
 def command(names: tuple[str, ...], as_json: bool) -> int:
     """Check that the hooks are installed, approved and firing, and that the last brief reached the model."""
-    from satchel.harnesses.install.doctor import examine
-    from satchel.project import find_project
+    from satchel.base.project import find_project
+    from satchel.install.doctor import examine
 
     report = examine(find_project(), names)
     if as_json:

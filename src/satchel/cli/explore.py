@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from satchel.base.text import printable
 from satchel.cli.options import json_option, print_json
-from satchel.text import printable
 
 EXAMPLES = """\b
 Examples:

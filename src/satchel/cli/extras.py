@@ -7,7 +7,7 @@ from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 _AGENT = ("anthropic", "openai", "prompt_toolkit", "markdownify")
 MODULES = {"agent": _AGENT, "tasks": (*_AGENT, "dbos", "acp", "jinja2")}

@@ -2,8 +2,8 @@
 
 import click
 
+from satchel.base.text import plural
 from satchel.cli.options import Date, json_option, print_json, session_option
-from satchel.text import plural
 
 EXAMPLES = """\b
 Examples:
@@ -23,10 +23,10 @@ def command(target: str | None, name: str | None, before: float | None, as_json:
 
     The harness's own transcript is left alone, and reading it again brings nothing back.
     """
-    from satchel.harnesses.sessions import open_project, open_session
+    from satchel.base.project import find_project
+    from satchel.history.sessions import open_project, open_session
     from satchel.log import forget
     from satchel.log.references import parse_reference, resolve
-    from satchel.project import find_project
 
     if bool(target) == bool(before):
         raise click.UsageError("Name one session or reference, or give --before DATE.")

@@ -37,12 +37,12 @@ def command(
     as_json: bool,
 ) -> None:
     """Pass a session's goal, findings, decisions and next steps on to another session or agent."""
+    from satchel.base.budget import Budget
+    from satchel.base.project import find_project
     from satchel.brief.handoff import DEFAULT_BUDGET, offer_next, render_handoff
     from satchel.brief.report import handoff_report
     from satchel.brief.survey import session_folder, survey
-    from satchel.budget import Budget
-    from satchel.harnesses.sessions import open_session, opener_for
-    from satchel.project import find_project
+    from satchel.history.sessions import open_session, opener_for
 
     if harness and for_next:
         raise click.UsageError("Give --to or --next, not both.")

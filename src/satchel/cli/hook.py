@@ -14,7 +14,7 @@ def main() -> NoReturn:
     gc.disable()  # the process is too short-lived to need it
     ending = allocate_lock()  # the answer or the deadline, never half of each
     try:
-        from satchel.harnesses.hooks.run import Run
+        from satchel.hooks.run import Run
 
         run = Run("".join(sys.argv[2:3]))
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.text import printable
 from satchel.cli.options import F, yes_option
-from satchel.errors import NotFoundError, SatchelError
 from satchel.harnesses.registry import TITLES
-from satchel.text import printable
 
 if TYPE_CHECKING:
-    from satchel.harnesses.install.plan import Plan
-    from satchel.harnesses.install.setup import Setup, Target
+    from satchel.install.plan import Plan
+    from satchel.install.setup import Setup, Target
 
 EXAMPLES = """\b
 Examples:
@@ -57,7 +57,7 @@ def feature_options(*, hidden: bool = False) -> Callable[[F], F]:
 
 def carry_out(planners: dict[str, Callable[[], "Plan"]], nothing: str, *, yes: bool, dry_run: bool) -> bool:
     """Show each harness's plan, ask, and apply them. False if it stopped short of that."""
-    from satchel.harnesses.install.plan import apply
+    from satchel.install.plan import apply
 
     plans = {name: planner() for name, planner in planners.items()}
     for name, plan in plans.items():
@@ -81,7 +81,7 @@ def _is_confirmed() -> bool:
 
 
 def _warnings(setups: list["Setup"], target: "Target") -> Iterator[str]:
-    from satchel.harnesses.install.program import is_temporary
+    from satchel.install.program import is_temporary
 
     for obstacle in filter(None, (setup.unreadable(target) for setup in setups)):
         yield f"{obstacle.detail}. {obstacle.next_step}"
@@ -98,10 +98,10 @@ def command(names: tuple[str, ...], user: bool, yes: bool, dry_run: bool, **flag
     """Plug Satchel into your coding agents, so that a compaction or a crash loses nothing that matters."""
     from functools import partial
 
-    from satchel.harnesses.install.plan import choose, judge_size, plan_install
-    from satchel.harnesses.install.program import find_program
-    from satchel.harnesses.install.setup import Target, setup_of
-    from satchel.project import find_project
+    from satchel.base.project import find_project
+    from satchel.install.plan import choose, judge_size, plan_install
+    from satchel.install.program import find_program
+    from satchel.install.setup import Target, setup_of
 
     setups = {name: setup_of(name) for name in names or TITLES if names or setup_of(name).is_found()}
     if not setups:

@@ -7,10 +7,10 @@ from importlib import import_module
 
 import click
 
-from satchel import settings
-from satchel.errors import NotFoundError, SatchelError
-from satchel.project import find_project
-from satchel.text import printable
+from satchel.base import settings
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.project import find_project
+from satchel.base.text import printable
 
 # Each command is the object `command` in the module of its name, imported only when it is used.
 JOBS = {

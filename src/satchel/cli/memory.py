@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from satchel.base.project import find_project
+from satchel.base.text import plural, printable
 from satchel.cli.options import budget_option, json_option, print_json, print_wrapped
-from satchel.project import find_project
-from satchel.text import plural, printable
 
 EXAMPLES = """\b
 Examples:
@@ -26,7 +26,7 @@ def command(ctx: click.Context, as_json: bool) -> None:
         if as_json:
             raise click.UsageError(f"Put --json after {ctx.invoked_subcommand}.")
         return
-    from satchel.memory.overview import overview, render
+    from satchel.memory.instructions.overview import overview, render
 
     loadings = overview(Path.cwd())
     if as_json:
@@ -40,8 +40,8 @@ def command(ctx: click.Context, as_json: bool) -> None:
 @json_option
 def check(budget: int | None, as_json: bool) -> int:
     """Find what is cut, broken, stale, repeated or secret. Exits 1 if anything is."""
-    from satchel.memory import check
-    from satchel.memory.findings import shown
+    from satchel.memory.instructions import check
+    from satchel.memory.instructions.findings import shown
 
     report = check.check(Path.cwd(), budget)
     if as_json:
@@ -61,7 +61,7 @@ def init() -> None:
 
     Nothing is overwritten: a file that exists gets only what it lacks, at its end.
     """
-    from satchel.memory.init import init
+    from satchel.memory.instructions.init import init
 
     print(printable("\n".join(init(Path.cwd()))))
 
@@ -78,10 +78,10 @@ def init() -> None:
 @json_option
 def mine(idle: int, as_json: bool) -> None:
     """Propose lasting facts from this project's idle sessions. Changes no file of the project."""
-    from satchel.harnesses.sessions import open_project
-    from satchel.memory.inbox import Inbox
-    from satchel.memory.mine import fill_inbox
-    from satchel.memory.review import Review
+    from satchel.history.sessions import open_project
+    from satchel.memory.inbox.mine import fill_inbox
+    from satchel.memory.inbox.review import Review
+    from satchel.memory.inbox.store import Inbox
 
     with open_project(find_project()) as log:
         harvest = fill_inbox(log, Path.cwd(), idle * 60)
@@ -128,10 +128,10 @@ def review(
     as_json: bool,
 ) -> None:
     """Accept, edit, reject or skip each proposal, shown as a patch."""
-    from satchel.harnesses.sessions import open_log
-    from satchel.memory import keyboard
-    from satchel.memory.inbox import Inbox
-    from satchel.memory.review import Review
+    from satchel.history.sessions import open_log
+    from satchel.memory.inbox import keyboard
+    from satchel.memory.inbox.review import Review
+    from satchel.memory.inbox.store import Inbox
 
     named = [*undo, *reject, *accept]
     if (text is not None and len(accept) != 1) or (replace and not accept):

@@ -35,7 +35,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Keep a finding, decision, rejected approach, question or next step for every later brief."""
-    from satchel.harnesses import scratchpad
+    from satchel.history import notes as scratchpad
 
     if bool(words) + listing + bool(close) != 1:
         raise click.UsageError("Give the note's text, or --list, or --close REF.")

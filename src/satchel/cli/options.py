@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from satchel.budget import parse_tokens
-from satchel.errors import SatchelError
-from satchel.text import epoch, printable, well_formed
+from satchel.base.budget import parse_tokens
+from satchel.base.errors import SatchelError
+from satchel.base.text import epoch, printable, well_formed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -72,8 +72,8 @@ def yes_option(help: str) -> Callable[[F], F]:
 
 def _sessions(ctx: click.Context, param: click.Parameter, typed: str) -> list[Any]:
     """For the shell to complete: the logged sessions whose names start so, or else a file."""
-    from satchel.harnesses.sessions import open_log
-    from satchel.project import find_project
+    from satchel.base.project import find_project
+    from satchel.history.sessions import open_log
 
     names = []
     if (path := find_project().log_path).exists():

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from satchel.base.errors import SatchelError
+from satchel.base.text import printable
 from satchel.cli.options import Tokens, budget_option, output_option
 from satchel.cli.output import force_option, require_replaceable
-from satchel.errors import SatchelError
-from satchel.text import printable
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

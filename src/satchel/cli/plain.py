@@ -4,9 +4,9 @@ import os
 import sys
 from contextlib import suppress
 
-from satchel import settings
-from satchel.errors import SatchelError
-from satchel.project import find_project
+from satchel.base import settings
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
 def _brief(name: str | None) -> str:
     from satchel.brief.render import brief
     from satchel.brief.survey import session_folder
-    from satchel.harnesses.sessions import open_session, opener_for
+    from satchel.history.sessions import open_session, opener_for
 
     with open_session(name) as (log, session):
         return brief(log, session, root=session_folder(session), opener=opener_for(log, name))

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line, printable, read_text
 from satchel.cli.options import json_option, print_json
 from satchel.cli.task import agent_option, hint_worker, open_database, opt_in_option, progress
-from satchel.errors import SatchelError
-from satchel.text import one_line, printable, read_text
 
 if TYPE_CHECKING:
     from satchel.tasks.database import Database

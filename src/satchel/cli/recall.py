@@ -49,10 +49,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Open a reference, or search what was said, run and decided."""
-    from satchel.budget import Budget
-    from satchel.errors import NotFoundError
-    from satchel.log.recall import Answer
-    from satchel.memory.lookup import look_up
+    from satchel.base.budget import Budget
+    from satchel.base.errors import NotFoundError
+    from satchel.history.lookup import look_up
+    from satchel.recall.answers import Answer
 
     if name and everywhere:
         raise click.UsageError("Give --session or --all, not both.")

@@ -4,8 +4,8 @@ import time
 
 import click
 
+from satchel.base.text import one_line, plural
 from satchel.cli.options import json_option, print_json, terminal_width
-from satchel.text import one_line, plural
 
 _ENDINGS = {"empty": "no request", "working": "unfinished"}
 
@@ -14,9 +14,9 @@ _ENDINGS = {"empty": "no request", "working": "unfinished"}
 @json_option
 def command(as_json: bool) -> None:
     """List this project's sessions, newest first."""
-    from satchel.brief.listing import list_sessions
-    from satchel.harnesses.sessions import open_project
-    from satchel.project import find_project
+    from satchel.base.project import find_project
+    from satchel.history.listing import list_sessions
+    from satchel.history.sessions import open_project
 
     project = find_project()
     with open_project(project) as log:

@@ -5,14 +5,14 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from satchel import settings
-from satchel.errors import SatchelError
+from satchel.base import settings
+from satchel.base.errors import SatchelError
 
 # Each is imported only if a file has its section.
 RECORDS = {
     "log": "satchel.log.forget:LogSettings",
     "brief": "satchel.brief.settings:BriefSettings",
-    "prices": "satchel.gauge.prices:Rates",
+    "prices": "satchel.gauge.cost.prices:Rates",
     "memory": "satchel.memory.config:Settings",
     "agent": "satchel.agent.config:Config",
     "tasks": "satchel.tasks.config:Settings",

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from satchel.base.text import printable
 from satchel.cli.options import budget_option, json_option
-from satchel.text import printable
 
 EXAMPLES = """\b
 Examples:

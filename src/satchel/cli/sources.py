@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.project import find_project
+from satchel.base.text import plural, printable
 from satchel.cli.options import json_option, print_json
-from satchel.errors import NotFoundError, SatchelError
-from satchel.project import find_project
-from satchel.text import plural, printable
 
 if TYPE_CHECKING:
-    from satchel.memory.sources.mirror import Changes
+    from satchel.sources.mirror import Changes
 
 EXAMPLES = """\b
 Examples:
@@ -46,9 +46,9 @@ def add(kind: str, location: str, name: str, private_channels: bool, direct_mess
 
     LOCATION is a branch for git, OWNER/NAME for GitHub, the export for Slack, and the folder for Markdown.
     """
-    from satchel.harnesses.sessions import open_log
-    from satchel.memory.sources import sync
-    from satchel.memory.sources.records import Source
+    from satchel.history.sessions import open_log
+    from satchel.sources import sync
+    from satchel.sources.records import Source
 
     if (private_channels or direct_messages) and kind != "slack":
         raise click.UsageError("--private-channels and --direct-messages are for Slack.")
@@ -67,8 +67,8 @@ def sync(names: tuple[str, ...], full: bool, as_json: bool) -> int:
     """Bring in what is new, edited or deleted. One source's error does not stop the others."""
     from msgspec.structs import asdict
 
-    from satchel.harnesses.sessions import open_log
-    from satchel.memory.sources import store, sync
+    from satchel.history.sessions import open_log
+    from satchel.sources import store, sync
 
     project, results = find_project(), []
     with open_log(project.log_path) as log:
@@ -95,8 +95,8 @@ def list_sources(as_json: bool) -> None:
     """Show each source, its size and its last sync."""
     from msgspec.structs import asdict
 
-    from satchel.harnesses.sessions import open_log
-    from satchel.memory.sources import store
+    from satchel.history.sessions import open_log
+    from satchel.sources import store
 
     with open_log(find_project().log_path) as log:
         sized = [(source, store.size(log, source)) for source in store.sources(log)]
@@ -120,8 +120,8 @@ def list_sources(as_json: bool) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a source, and delete its content from the log for good."""
-    from satchel.harnesses.sessions import open_log
-    from satchel.memory.sources import store
+    from satchel.history.sessions import open_log
+    from satchel.sources import store
 
     with open_log(find_project().log_path) as log:
         count = store.remove(log, store.named(log, name))

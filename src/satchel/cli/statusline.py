@@ -17,7 +17,7 @@ EXAMPLES = """\b
 
 def main() -> NoReturn:
     gc.disable()  # the process is too short-lived to need it
-    from satchel.errors import SatchelError
+    from satchel.base.errors import SatchelError
 
     ending = allocate_lock()
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
+from satchel.base.errors import NotFoundError
+from satchel.base.text import decode, printable
 from satchel.cli.options import budget_option, json_option, print_json, print_wrapped, yes_option
-from satchel.errors import NotFoundError
 from satchel.tasks.records import State
-from satchel.text import decode, printable
 
 if TYPE_CHECKING:
     from satchel.tasks.database import Database
@@ -157,7 +157,7 @@ def show(number: int, diff: bool, brief: bool, as_json: bool) -> None:
 @json_option
 def logs(number: int, words: tuple[str, ...], follow: bool, page: int, budget: int, as_json: bool) -> None:
     """Print what a task's runs did; or open a reference in them, or search them."""
-    from satchel.budget import Budget
+    from satchel.base.budget import Budget
     from satchel.tasks.display import LogPrinter
     from satchel.tasks.history import is_told
     from satchel.tasks.public import event_json

@@ -23,10 +23,10 @@ def command(names: tuple[str, ...], user: bool, yes: bool, dry_run: bool, **_: A
     """Take Satchel out of your agents' settings, keeping whatever else is there."""
     from functools import partial
 
-    from satchel.harnesses.install.plan import plan_uninstall
-    from satchel.harnesses.install.program import find_program
-    from satchel.harnesses.install.setup import Target, setup_of
-    from satchel.project import find_project
+    from satchel.base.project import find_project
+    from satchel.install.plan import plan_uninstall
+    from satchel.install.program import find_program
+    from satchel.install.setup import Target, setup_of
 
     target = Target(find_project(), user, find_program())
     planners = {name: partial(plan_uninstall, setup_of(name), target) for name in names or TITLES}

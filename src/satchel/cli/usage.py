@@ -22,11 +22,11 @@ GROUPS = ["day", "session", "model", "project", "branch", "pr"]
 @json_option
 def command(name: str | None, by: str | None, since: float | None, everywhere: bool, as_json: bool) -> None:
     """Add up tokens and cost, counting each request once."""
-    from satchel.gauge.prices import Prices
-    from satchel.gauge.statement import Statement, render
-    from satchel.harnesses.projects import visit_projects
-    from satchel.harnesses.sessions import names_file, open_session
-    from satchel.project import find_project
+    from satchel.base.project import find_project
+    from satchel.gauge.cost.prices import Prices
+    from satchel.gauge.cost.statement import Statement, render
+    from satchel.history.projects import visit_projects
+    from satchel.history.sessions import names_file, open_session
 
     if name and everywhere:
         raise click.UsageError("Name a session or give --all, not both.", click.get_current_context())

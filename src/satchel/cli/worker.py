@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 
 import click
 
+from satchel.base.text import printable
 from satchel.cli.options import yes_option
-from satchel.text import printable
 
 EXAMPLES = """\b
 Examples:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from satchel import saving, tokens
-from satchel.project import folder_key, satchel_folder
+from satchel.base import saving, tokens
+from satchel.base.project import folder_key, satchel_folder
 
 
 class Counts:

@@ -7,6 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from satchel.base.errors import SatchelError
+from satchel.base.git import GitError, git
+from satchel.base.project import find_project
+from satchel.base.text import plural
 from satchel.code.files import File, file_from, read_file, split_lines
 from satchel.code.index import Index, Row, with_index
 from satchel.code.languages import language_of
@@ -15,10 +19,6 @@ from satchel.code.parsing import lines_using, symbols_of
 from satchel.code.pointers import is_below, locate
 from satchel.code.roles import role_of, tested_name
 from satchel.code.symbols import Symbol, innermost, is_plain_word
-from satchel.errors import SatchelError
-from satchel.git import GitError, git
-from satchel.project import find_project
-from satchel.text import plural
 
 MAX_FILES = 300  # that are compared, and that are searched for callers
 _IMPORTED_BY_FILE = ("python", "javascript", "typescript", "tsx")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from satchel.base.masking import MASK, mask
+from satchel.base.text import decode
 from satchel.code.roles import is_source
 from satchel.code.tree import Scan
-from satchel.masking import MASK, mask
-from satchel.text import decode
 
 MAX_BYTES = 2_000_000
 MAX_NAMED_BYTES = 50_000_000  # of a file that is asked for by name

@@ -8,6 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line
 from satchel.code.files import read_file, split_lines
 from satchel.code.index import Index, with_index
 from satchel.code.output import EmptyAnswerError, LeftOut, cut, fit, label, left_out
@@ -15,8 +17,6 @@ from satchel.code.query import Query, read_query
 from satchel.code.ranking import rank_spans
 from satchel.code.roles import is_source
 from satchel.code.symbols import innermost
-from satchel.errors import SatchelError
-from satchel.text import one_line
 
 PREVIEW_LINES = 5
 

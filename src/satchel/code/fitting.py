@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.errors import SatchelError
 from satchel.code.files import read_file
 from satchel.code.formats import Format, Section
 from satchel.code.graph import ROLE_WEIGHT, Graph
@@ -12,7 +13,6 @@ from satchel.code.index import Index, with_index
 from satchel.code.pack import LOSSY, NOTE, section_of
 from satchel.code.query import read_query
 from satchel.code.ranking import rank_spans
-from satchel.errors import SatchelError
 
 FITTED_NOTE = f"{NOTE} Fitted to a budget, with the most relevant files first and last.{LOSSY}"
 WHOLE_SHARE = 0.65

@@ -9,10 +9,10 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.text import well_formed
 from satchel.code.languages import suffix_of
 from satchel.code.output import label
-from satchel.text import well_formed
 
 _NOT_XML = [*range(9), 11, 12, *range(14, 32)]
 _PICTURES = {code: 0x2400 + code for code in _NOT_XML} | {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}

@@ -11,15 +11,15 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, msgpack
 
+from satchel.base.errors import SatchelError
+from satchel.base.project import folder_key, satchel_folder
 from satchel.code.chunks import Chunker, by_syntax
 from satchel.code.entries import Entry, document, make_entries
 from satchel.code.roles import Role, role_of
 from satchel.code.symbols import Symbol
 from satchel.code.terms import terms
 from satchel.code.tree import Scan
-from satchel.errors import SatchelError
 from satchel.log.database import can_write, transaction
-from satchel.project import folder_key, satchel_folder
 
 VERSION = 1  # raise it when the schema, the queries, the terms or the chunks change
 KEEP_DAYS = 30

@@ -8,13 +8,13 @@ from threading import Thread
 
 from msgspec import Struct
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.text import one_line, plural
 from satchel.code.focus import Focus
 from satchel.code.graph import ROLE_WEIGHT, Graph
 from satchel.code.index import Index, Row, with_index
 from satchel.code.output import EmptyAnswerError, LeftOut, fit, label, left_out
 from satchel.code.symbols import Symbol
-from satchel.text import one_line, plural
 
 NEAR = 0.2  # for a caller or a callee of a named symbol, whose own file has a rank of about 1
 _KIND_WEIGHT = {"variable": 0.4, "module": 0.1, "prototype": 0.3, "impl": 0.0}

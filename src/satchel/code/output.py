@@ -7,10 +7,10 @@ from typing import Protocol
 
 import msgspec
 
-from satchel import tokens
-from satchel.budget import Budget
-from satchel.errors import NotFoundError, SatchelError
-from satchel.text import printable, well_formed
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.text import printable, well_formed
 
 MAX_LINE = 400  # characters of a line of code in a search result
 MAX_BINARIES = 10  # more than this are only counted

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.project import find_project
+from satchel.base.text import one_line, well_formed
 from satchel.code.index import Index, Row
 from satchel.code.languages import language_of
 from satchel.code.output import label
 from satchel.code.symbols import Symbol
-from satchel.errors import NotFoundError, SatchelError
-from satchel.project import find_project
-from satchel.text import one_line, well_formed
 
 MAX_CANDIDATES = 12
 

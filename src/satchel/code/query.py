@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from satchel.base.text import well_formed
 from satchel.code.terms import terms
-from satchel.text import well_formed
 
 MAX_CHARACTERS = 20_000  # of a longer report, the opening and the end are read
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.masking import MASK
+from satchel.base.text import plural, printable
 from satchel.code.files import MAX_NAMED_BYTES, File, list_files, read_file, split_lines
 from satchel.code.index import with_index
 from satchel.code.output import fit, label
 from satchel.code.parsing import symbols_of
 from satchel.code.pointers import Pointer, UnclearPointerError, definitions, read_pointer, symbols_in
 from satchel.code.symbols import Symbol, outline
-from satchel.errors import NotFoundError, SatchelError
-from satchel.masking import MASK
-from satchel.text import plural, printable
 
 DEFAULT_BUDGET = 8000
 

@@ -10,6 +10,7 @@ from heapq import nlargest
 
 from msgspec import Struct, msgpack
 
+from satchel.base.text import decode
 from satchel.code.entries import NAME, occurrences
 from satchel.code.files import read_bytes
 from satchel.code.index import Index, Row
@@ -18,7 +19,6 @@ from satchel.code.mentions import Mentions, Signals
 from satchel.code.query import Query
 from satchel.code.symbols import Symbol, innermost
 from satchel.code.terms import terms
-from satchel.text import decode
 
 MAX_TERMS = 30
 CANDIDATES = (25, 40)  # for a short query, and for a report

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from satchel.text import one_line
+from satchel.base.text import one_line
 
 MAX_BYTES = 2000
 _ASIDES = frozenset(

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from satchel.base.text import read_text
 from satchel.code.languages import language_of
-from satchel.text import read_text
 
 if TYPE_CHECKING:
     from satchel.log.patches import Change

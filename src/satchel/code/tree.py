@@ -10,8 +10,8 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from satchel.project import find_project
-from satchel.text import read_text, well_formed
+from satchel.base.project import find_project
+from satchel.base.text import read_text, well_formed
 
 _UNREADABLE = 1
 _NOT_FILES = frozenset({".git", ".hg", ".svn"})
@@ -46,7 +46,7 @@ class Scan:
         return stamps or _walk(self.root)
 
     def _ask_git(self) -> None:
-        from satchel.git import GitError, git
+        from satchel.base.git import GitError, git
 
         with suppress(GitError):  # no git, or one that distrusts the folder's owner
             self._listed = git(self.root, "ls-files", "-coz", "--exclude-standard").split("\0")[:-1]

@@ -11,9 +11,9 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from satchel.base.errors import SatchelError
 from satchel.code.chunks import Chunker
 from satchel.code.entries import Entry, make_entries
-from satchel.errors import SatchelError
 
 BATCH_FILES = 40
 BATCH_BYTES = 1_000_000  # a folder of large generated headers must not be in memory all at once

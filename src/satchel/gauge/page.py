@@ -7,11 +7,11 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
+from satchel.base.text import plural, printable, well_formed
 from satchel.gauge.figures import dollars, short
+from satchel.gauge.fill.timeline import KINDS, Timeline
 from satchel.gauge.report import Report, Weight
 from satchel.gauge.text import cache_line, cite, fill_lines, largest_breaks, local, recall_line
-from satchel.gauge.timeline import KINDS, Timeline
-from satchel.text import plural, printable, well_formed
 
 MARKS = {"compaction": "▼", "cache break": "◆", "signal": "●"}
 

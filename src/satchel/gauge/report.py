@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from satchel.gauge import cache
-from satchel.gauge.health import EXPERIMENTAL, signals
-from satchel.gauge.limits import limits
-from satchel.gauge.prices import Prices
-from satchel.gauge.signal import Signal
+from satchel.gauge.cost import cache
+from satchel.gauge.cost.prices import Prices
+from satchel.gauge.fill.limits import limits
+from satchel.gauge.fill.timeline import Item, Request, Timeline, by_kind, main_thread, timeline
+from satchel.gauge.signals.health import EXPERIMENTAL, signals
+from satchel.gauge.signals.signal import Signal
 from satchel.gauge.steps import describe, files_read, relative
-from satchel.gauge.timeline import Item, Request, Timeline, by_kind, main_thread, timeline
 from satchel.log.events import Event
 from satchel.log.references import reference
 from satchel.log.store import Session

@@ -2,15 +2,15 @@
 
 from msgspec import Struct
 
-from satchel.gauge import cache
+from satchel.base.text import one_line
+from satchel.gauge.cost import cache
+from satchel.gauge.cost.prices import Prices
 from satchel.gauge.figures import short
-from satchel.gauge.health import signals
-from satchel.gauge.limits import limits, reported_window
-from satchel.gauge.prices import Prices
-from satchel.gauge.timeline import Request, main_thread, timeline
+from satchel.gauge.fill.limits import limits, reported_window
+from satchel.gauge.fill.timeline import Request, main_thread, timeline
+from satchel.gauge.signals.health import signals
 from satchel.log.events import Compaction, Usage
 from satchel.log.store import Log, Session
-from satchel.text import one_line
 
 RECENT_EVENTS = 250
 RECENT_COUNTS = 1500  # events further back, of which only usage and compactions are read

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from satchel.brief.checks import check_parts, verdict
-from satchel.brief.effects import effects
+from satchel.activity.checks.verdicts import check_parts, verdict
+from satchel.activity.shell.effects import effects
+from satchel.base.text import one_line
 from satchel.log.events import Call, Compaction, Event, Prompt, Reply, Result, Thought
-from satchel.text import one_line
 
 
 class Step(Struct):

@@ -1,9 +1,9 @@
 """A report as text for the terminal."""
 
+from satchel.base.text import one_line, plural, printable, shorten
 from satchel.gauge.figures import dollars, short, table
+from satchel.gauge.fill.timeline import KINDS
 from satchel.gauge.report import Break, Report, Sign, Weight
-from satchel.gauge.timeline import KINDS
-from satchel.text import one_line, plural, printable, shorten
 
 ROWS = 6
 BREAKS = 8

@@ -2,7 +2,7 @@
 
 import shutil
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 from satchel.harnesses.registry import TITLES
 
 _BEFORE_PROMPT = {"claude": [], "codex": [], "opencode": ["--prompt"], "gemini": ["--prompt-interactive"]}

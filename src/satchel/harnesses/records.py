@@ -11,9 +11,9 @@ from typing import BinaryIO, cast
 
 import msgspec
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.text import decode
 from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
-from satchel.text import decode
 
 MAX_RECORD_BYTES = 48 << 20
 MAX_DOCUMENT_BYTES = 256 << 20

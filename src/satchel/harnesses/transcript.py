@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from satchel.base.text import decode
 from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Event, Notice
-from satchel.text import decode
 
 Json = dict[str, Any]
 Layout = Literal["lines", "document", "database"]

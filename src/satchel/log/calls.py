@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from satchel.base.masking import mask
+from satchel.base.text import one_line
 from satchel.log.events import Action, Call, Outcome, Step
 from satchel.log.patches import Change, patch_paths, write_patch
-from satchel.masking import mask
-from satchel.text import one_line
 
 Arguments = Mapping[str, Any]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
 VERSION = 1

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from satchel.errors import NotFoundError
+from satchel.base.errors import NotFoundError
+from satchel.base.masking import mask
+from satchel.base.project import folder_key
 from satchel.log.events import Call, Event, Note, Result
 from satchel.log.forget import forget_event
 from satchel.log.references import parse_reference, resolve
 from satchel.log.store import Log, Session
-from satchel.masking import mask
-from satchel.project import folder_key
 
 WORKTREE = "notes"  # in place of a harness, for the session that holds a worktree's unbound notes
 _MARK = "satchel-note:"

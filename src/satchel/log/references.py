@@ -2,10 +2,10 @@
 
 import re
 
-from satchel.errors import NotFoundError, SatchelError
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.text import one_line
 from satchel.log.events import Call, Event, Note, Notice, Prompt, Result, kind_of
 from satchel.log.store import Log, Session
-from satchel.text import one_line
 
 _KINDS = {
     "prompt": "the user",

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import msgspec
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
+from satchel.base.text import well_formed
 from satchel.log import database
 from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Base, Event, Notice, Prompt, Rewind, kind_of
-from satchel.masking import mask
-from satchel.text import well_formed
 
 _PAGE = 2000  # events a query, so that a long read never holds the lock against writers
 _decode = msgspec.json.Decoder(Event).decode

@@ -5,12 +5,12 @@ import time
 from collections.abc import Mapping
 from itertools import takewhile
 
-from satchel.errors import SatchelError
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import discover, open_log, unanswered
+from satchel.base.errors import SatchelError
+from satchel.base.project import Project, find_project
 from satchel.harnesses.transcript import Transcript
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import discover, open_log, unanswered
 from satchel.log.events import Call
-from satchel.project import Project, find_project
 
 ACTIVE_SECONDS = 3600
 LAG_SECONDS = 1  # transcripts are written in the background

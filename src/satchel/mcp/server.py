@@ -12,20 +12,20 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from satchel.agent.config import has_model
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
 from satchel.brief.render import DEFAULT_BUDGET
 from satchel.brief.render import brief as write_brief
 from satchel.brief.settings import configured_tokens
 from satchel.brief.survey import session_folder
-from satchel.budget import Budget
-from satchel.errors import SatchelError
-from satchel.harnesses import scratchpad
-from satchel.harnesses.sessions import names_file, open_session
+from satchel.history import notes as scratchpad
+from satchel.history.lookup import look_up
+from satchel.history.sessions import names_file, open_session
 from satchel.log.events import NoteKind
-from satchel.log.recall import DEFAULT_TOKENS
 from satchel.log.references import parse_reference
 from satchel.mcp.caller import calling_session
-from satchel.memory.lookup import look_up
-from satchel.project import find_project
+from satchel.recall.answers import DEFAULT_TOKENS
 
 Tool = Callable[..., str]
 

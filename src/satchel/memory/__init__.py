@@ -1,1 +1,1 @@
-"""Instruction files, the review inbox and the team's knowledge sources."""
+"""Instruction files, and the inbox of proposals for them."""

@@ -6,12 +6,12 @@ import time
 
 from satchel.agent.tools.shell import Shell
 from satchel.agent.tools.tool import Output
+from satchel.base.text import one_line
 from satchel.log.calls import make_call
 from satchel.log.events import Result
 from satchel.tasks.config import command_environment, user_settings
 from satchel.tasks.lease import Interrupted, Lease
 from satchel.tasks.worktree import Worktree
-from satchel.text import one_line
 
 
 def run_command(lease: Lease, worktree: Worktree, command: str, *, quietly: bool = False) -> str:

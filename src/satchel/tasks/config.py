@@ -7,11 +7,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from satchel import settings
 from satchel.agent.config import KEYS, window_budget
-from satchel.budget import parse_tokens
-from satchel.errors import SatchelError
-from satchel.project import satchel_folder
+from satchel.base import settings
+from satchel.base.budget import parse_tokens
+from satchel.base.errors import SatchelError
+from satchel.base.project import satchel_folder
 
 Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
 

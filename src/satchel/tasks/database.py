@@ -12,9 +12,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import msgspec
 import sqlalchemy as sa
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line, well_formed
 from satchel.tasks.config import tasks_folder, user_settings
-from satchel.text import one_line, well_formed
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
 VERSION = 1

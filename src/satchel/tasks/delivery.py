@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
-from satchel.git import GitError
-from satchel.masking import mask
-from satchel.remote.github import GitHub, github_token, repository_name
-from satchel.remote.http import RemoteError
+from satchel.base.git import GitError
+from satchel.base.masking import mask
+from satchel.base.remote.github import GitHub, github_token, repository_name
+from satchel.base.remote.http import RemoteError
+from satchel.base.text import one_line, shorten
 from satchel.tasks.commands import run_command
 from satchel.tasks.lease import Lease
 from satchel.tasks.pulls import description, open_or_update
@@ -13,7 +14,6 @@ from satchel.tasks.records import RunError
 from satchel.tasks.store import get_run
 from satchel.tasks.workspace import commands, fetch, same_repository, save
 from satchel.tasks.worktree import Worktree
-from satchel.text import one_line, shorten
 
 
 def deliver(lease: Lease, worktree: Worktree) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from textwrap import indent
 
+from satchel.base.text import one_line, printable
 from satchel.gauge.figures import dollars, table
 from satchel.log.events import Call
 from satchel.log.references import call_title
@@ -11,7 +12,6 @@ from satchel.tasks import plans
 from satchel.tasks.history import event_text
 from satchel.tasks.records import Run, Task
 from satchel.tasks.store import Entry
-from satchel.text import one_line, printable
 
 
 def task_table(tasks: Sequence[Task]) -> str:

@@ -16,8 +16,9 @@ from weakref import WeakValueDictionary
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID, WorkflowSerializationFormat
 
-from satchel.errors import SatchelError
-from satchel.masking import mask
+from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
+from satchel.base.text import one_line
 from satchel.tasks.actions import abandon_run
 from satchel.tasks.config import require_opt_in, user_settings
 from satchel.tasks.database import Database
@@ -26,7 +27,6 @@ from satchel.tasks.lease import Lease, claim
 from satchel.tasks.run import Step, deliver_step, perform, work_step
 from satchel.tasks.store import get_run, get_task
 from satchel.tasks.workspace import tidy
-from satchel.text import one_line
 
 # DBOS's own version changes with every edit and upgrade, and strands the runs in flight.
 # Change this one only if the order of the steps changes.

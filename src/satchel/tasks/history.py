@@ -10,15 +10,15 @@ from textwrap import indent
 
 from msgspec import Struct
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.text import one_line, shorten
 from satchel.brief.render import brief
 from satchel.brief.words import standing_sentences
-from satchel.budget import Budget
 from satchel.log.events import Call, Event, Note, Plan, Prompt, Reply, Result
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
 from satchel.tasks.records import Run
-from satchel.text import one_line, shorten
 
 WHOLE, BRIEF, FOLDED, LEFT_OUT = range(4)
 _TOLD = (Prompt, Reply, Call, Result, Plan, Note)

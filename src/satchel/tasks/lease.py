@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import msgspec
 
-from satchel.errors import SatchelError
-from satchel.gauge.prices import Prices
+from satchel.base.errors import SatchelError
+from satchel.gauge.cost.prices import Prices
 from satchel.log.events import Event, Usage
 from satchel.log.store import Log, Session
 from satchel.tasks.actions import lock, settle

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from textwrap import indent
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.masking import mask
+from satchel.base.text import well_formed
 from satchel.brief.handoff import handoff
-from satchel.budget import Budget
 from satchel.log.events import Call, Prompt
-from satchel.masking import mask
 from satchel.tasks.history import fit, history
 from satchel.tasks.lease import Lease
 from satchel.tasks.prompts import prompt
@@ -15,7 +16,6 @@ from satchel.tasks.records import OPENING
 from satchel.tasks.store import list_runs, load_run, predecessors, task_diff
 from satchel.tasks.workspace import commands
 from satchel.tasks.worktree import Worktree
-from satchel.text import well_formed
 
 _SMALLEST_HANDOFF = 150  # tokens
 

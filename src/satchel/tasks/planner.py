@@ -9,9 +9,10 @@ import msgspec
 
 from satchel.agent.config import window_budget
 from satchel.agent.headless import run_agent
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
+from satchel.base.text import shorten
 from satchel.log.store import Log
-from satchel.masking import mask
 from satchel.tasks.actions import check_prompt
 from satchel.tasks.config import task_window, user_settings
 from satchel.tasks.database import Database
@@ -19,7 +20,6 @@ from satchel.tasks.plans import Plan, PlannedTask, SavedPlan, check_plan, estima
 from satchel.tasks.prompts import prompt
 from satchel.tasks.remotes import remote_git
 from satchel.tasks.repos import Repository, find_repository
-from satchel.text import shorten
 
 _TRIES = 3
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from satchel import tokens
-from satchel.errors import NotFoundError, SatchelError
+from satchel.base import tokens
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.text import read_text
 from satchel.tasks.actions import add_task
 from satchel.tasks.config import require_opt_in
 from satchel.tasks.database import Database, as_id, atomic
 from satchel.tasks.records import Task
 from satchel.tasks.repos import ask, find_repository
-from satchel.text import read_text
 
 MOST_TASKS = 200
 LONGEST_PLAN = 1_000_000

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from satchel.masking import mask
-from satchel.remote.github import GitHub
-from satchel.remote.http import RemoteError
+from satchel.base.masking import mask
+from satchel.base.remote.github import GitHub
+from satchel.base.remote.http import RemoteError
+from satchel.base.text import shorten
 from satchel.tasks.records import Run, Task
-from satchel.text import shorten
 
 _START, _END = "<!-- satchel:start -->", "<!-- satchel:end -->"
 _CHECKS = {"passed": "The checks passed.", "failed": "**The checks failed.**", "none": "No check command is set."}

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 OPENING = "Satchel task:"  # opens what an agent is told ahead of its request
 

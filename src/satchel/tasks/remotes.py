@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from satchel.git import GitError, git
-from satchel.project import folder_key
-from satchel.remote.github import github_token, repository_name
+from satchel.base.git import GitError, git
+from satchel.base.project import folder_key
+from satchel.base.remote.github import github_token, repository_name
 from satchel.tasks.config import command_environment, tasks_folder
 
 _TIMEOUT = 900

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from satchel.errors import SatchelError
-from satchel.git import GitError, git
-from satchel.project import find_project
+from satchel.base.errors import SatchelError
+from satchel.base.git import GitError, git
+from satchel.base.project import find_project
 
 _URL = r"(?:https?|ssh|git|file)://[^\s]+|\w[\w.-]*@\w[\w.-]*:[^\s]+"
 _CREDENTIALS = r"^(https?://)[^/]*@"

@@ -8,10 +8,11 @@ from typing import Literal
 
 from satchel.agent.config import window_budget
 from satchel.agent.headless import Outcome, run_agent
-from satchel.errors import SatchelError
-from satchel.git import GitError
+from satchel.base.errors import SatchelError
+from satchel.base.git import GitError
+from satchel.base.masking import mask
+from satchel.base.text import one_line, printable, shorten
 from satchel.log.events import Stop
-from satchel.masking import mask
 from satchel.tasks.actions import cancelled_message
 from satchel.tasks.config import OUTSIDE_WINDOW, command_environment, user_settings
 from satchel.tasks.database import DatabaseError
@@ -22,7 +23,6 @@ from satchel.tasks.records import Problem, RunError, RunState
 from satchel.tasks.store import get_run, list_runs
 from satchel.tasks.workspace import fetch, open_worktree, same_repository, save
 from satchel.tasks.worktree import Worktree
-from satchel.text import one_line, printable, shorten
 
 Step = Callable[[Lease, Worktree], None]
 
@@ -131,7 +131,7 @@ def _call_agent(lease: Lease, worktree: Worktree, conflicts: list[str]) -> Outco
         return Outcome("time_limit" if seconds <= 0 else "cost_limit", cost=run.cost)
     tell = partial(opening, lease, worktree, conflicts)
     if task.agent:
-        from satchel.tasks.outside import recall_command, run_outside
+        from satchel.tasks.acp import recall_command, run_outside
 
         known = lease.db.value("SELECT max(capacity) FROM runs WHERE task = :task", task=task.id)
         budget = (settings.window_tokens or min(known or OUTSIDE_WINDOW, OUTSIDE_WINDOW * 2)) // _HISTORY_SHARE

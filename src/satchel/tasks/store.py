@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from satchel.budget import Budget
-from satchel.errors import NotFoundError
+from satchel.base.budget import Budget
+from satchel.base.errors import NotFoundError
+from satchel.base.masking import mask
 from satchel.log.events import Event, Notice, Prompt
-from satchel.log.recall import Answer, recall
 from satchel.log.store import Log, Session
-from satchel.masking import mask
+from satchel.recall.answers import Answer, recall
 from satchel.tasks.config import user_settings
 from satchel.tasks.database import LARGEST_ID, Database, as_id
 from satchel.tasks.records import OPENING, Run, Task

@@ -6,10 +6,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from satchel.errors import SatchelError
-from satchel.git import GitError
-from satchel.masking import mask
-from satchel.project import find_project
+from satchel.base.errors import SatchelError
+from satchel.base.git import GitError
+from satchel.base.masking import mask
+from satchel.base.project import find_project
+from satchel.base.text import well_formed
 from satchel.tasks.commands import run_command
 from satchel.tasks.config import project_commands, tasks_folder
 from satchel.tasks.database import Database
@@ -18,7 +19,6 @@ from satchel.tasks.records import RunError, Task
 from satchel.tasks.remotes import cached_clone
 from satchel.tasks.store import predecessors
 from satchel.tasks.worktree import Worktree
-from satchel.text import well_formed
 
 _LONGEST_DIFF = 1_000_000
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from satchel.git import GitError, git
+from satchel.base.git import GitError, git
 from satchel.tasks.config import command_environment
 from satchel.tasks.remotes import remote_git, with_config
 from satchel.tasks.repos import ask, remote_name

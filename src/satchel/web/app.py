@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from satchel.errors import NotFoundError, SatchelError
+from satchel.base.errors import NotFoundError, SatchelError
 from satchel.web import plans, tasks
 from satchel.web.guard import Guard
 from satchel.web.pages import Site, endpoint, page

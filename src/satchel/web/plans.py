@@ -4,7 +4,7 @@ from threading import Thread
 
 from starlette.responses import Response
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 from satchel.tasks import plans
 from satchel.tasks.actions import check_prompt
 from satchel.tasks.config import task_window

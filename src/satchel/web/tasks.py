@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from starlette.responses import Response
 
-from satchel.budget import Budget
-from satchel.errors import NotFoundError, SatchelError
+from satchel.base.budget import Budget
+from satchel.base.errors import NotFoundError, SatchelError
 from satchel.tasks import actions, store
 from satchel.tasks.history import is_told
 from satchel.tasks.repos import find_repository

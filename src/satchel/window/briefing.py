@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.masking import mask
 from satchel.log.events import Summary
-from satchel.masking import mask
 from satchel.window import names, policy, texts, view
 from satchel.window.history import History
 from satchel.window.policy import Cut, Room

@@ -1,6 +1,6 @@
 """What a Window raises."""
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 
 class WindowError(SatchelError):

@@ -7,7 +7,7 @@ Blocks of an unknown type are counted and passed on. Reading raises ValueError o
 from collections.abc import Mapping
 from typing import Any
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.window.messages import FRAME, Format, Json, Message, Output, Role, dump
 
 IMAGE = 1600  # tokens; about the most that a provider charges for one at its standard size

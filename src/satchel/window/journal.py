@@ -9,11 +9,11 @@ from uuid import uuid4
 
 import msgspec
 
-from satchel import tokens
+from satchel.base import tokens
+from satchel.base.project import find_project
+from satchel.base.text import one_line, well_formed
 from satchel.log.events import Action, Call, Event, Notice, Rewind
 from satchel.log.store import Log, Session, explain
-from satchel.project import find_project
-from satchel.text import one_line, well_formed
 from satchel.window import translate
 from satchel.window.errors import WindowError
 from satchel.window.messages import FRAME, Message, ToolCall, digest

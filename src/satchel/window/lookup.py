@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from satchel.budget import Budget
-from satchel.errors import NotFoundError, SatchelError
-from satchel.log.recall import recall
+from satchel.base.budget import Budget
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.masking import MASK, mask
+from satchel.base.text import printable, well_formed
 from satchel.log.references import parse_reference
-from satchel.masking import MASK, mask
-from satchel.text import printable, well_formed
+from satchel.recall.answers import recall
 from satchel.window.history import History
 
 _AROUND, _HITS = 120, 5

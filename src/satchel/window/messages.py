@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from satchel import tokens
+from satchel.base import tokens
 
 Format = Literal["anthropic", "chat", "responses"]
 Role = Literal["system", "user", "assistant", "tool"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.window.history import read_message
 from satchel.window.messages import digest, dump, plain
 from satchel.window.options import require

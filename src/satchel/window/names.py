@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from satchel.budget import Budget
-from satchel.masking import mask
-from satchel.text import printable
+from satchel.base.budget import Budget
+from satchel.base.masking import mask
+from satchel.base.text import printable
 from satchel.window import view
 from satchel.window.history import Entry
 from satchel.window.state import State

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from satchel import tokens
+from satchel.activity.shell.effects import effects
+from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
+from satchel.base.text import plural, read_text, shorten
 from satchel.brief import render
-from satchel.brief.effects import effects
-from satchel.budget import Budget
-from satchel.errors import SatchelError
 from satchel.log.events import BRIEF_OPENING, Call, Event, Notice, Prompt, Reply, Result, Summary
-from satchel.text import plural, read_text, shorten
 from satchel.window import view
 from satchel.window.clip import clip
 from satchel.window.journal import Journal

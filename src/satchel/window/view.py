@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from satchel import tokens
+from satchel.base import tokens
 from satchel.window.clip import clip
 from satchel.window.history import Entry
 from satchel.window.messages import Output

@@ -13,12 +13,12 @@ from typing import Any, Self, get_args
 import msgspec
 from msgspec import Struct
 
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line, well_formed
 from satchel.brief.notes import make_note
-from satchel.budget import Budget
-from satchel.errors import SatchelError
 from satchel.log.events import Action, Call, Compaction, Note, NoteKind
 from satchel.log.store import explain
-from satchel.text import one_line, well_formed
 from satchel.window import formats, policy, texts, tools, view
 from satchel.window.compaction import Compactor, Order, Steps, thrashing
 from satchel.window.errors import HistoryError, WindowError

@@ -7,19 +7,20 @@ from difflib import get_close_matches
 
 from msgspec import Struct, structs
 
-from satchel import tokens
 from satchel.agent.chat.conversation import Conversation, new_session, own_sessions
 from satchel.agent.instructions import system_prompt
 from satchel.agent.models.api import user_message
 from satchel.agent.prompts import prompt, reminder
 from satchel.agent.role import set_threshold
-from satchel.errors import SatchelError
-from satchel.gauge import report, statement, text
+from satchel.base import tokens
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line
+from satchel.gauge import report, text
+from satchel.gauge.cost import statement
 from satchel.gauge.figures import table
-from satchel.harnesses.instructions import load_for_agent
+from satchel.harnesses.instructions.loading import load_for_agent
 from satchel.log.events import Prompt
-from satchel.memory import init as memory_init
-from satchel.text import one_line
+from satchel.memory.instructions import init as memory_init
 
 Handler = Callable[[Conversation, str], Awaitable[None]]
 

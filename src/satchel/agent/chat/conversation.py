@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
-from satchel import tokens
 from satchel.agent.catalog import main_role
 from satchel.agent.chat import phases
 from satchel.agent.chat.mentions import attachments
@@ -14,12 +13,13 @@ from satchel.agent.host import HARNESS, Host
 from satchel.agent.loop import Agent, Outcome
 from satchel.agent.role import summarizer
 from satchel.agent.subagents import resume
-from satchel.errors import SatchelError
+from satchel.base import tokens
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
+from satchel.base.text import one_line
 from satchel.gauge.figures import dollars, short
 from satchel.log.events import Notice, Prompt, Reply
 from satchel.log.store import Log, Session
-from satchel.project import find_project
-from satchel.text import one_line
 from satchel.window.view import shorten
 
 CACHE_SECONDS = {"5m": 300, "1h": 3600, "openai": 1800}

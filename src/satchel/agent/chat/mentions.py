@@ -14,10 +14,10 @@ from prompt_toolkit.document import Document
 
 from satchel.agent.loop import Agent
 from satchel.agent.tools.files import listing, numbered
+from satchel.base.errors import SatchelError
 from satchel.code.files import list_files
 from satchel.code.index import list_symbols
 from satchel.code.show import show
-from satchel.errors import SatchelError
 
 SHOWN = 30  # completions
 FRESH = 15  # seconds for which the list of files and symbols is kept

@@ -1,11 +1,11 @@
 """Work that `/handoff` has carried through several sessions."""
 
+from satchel.base.budget import Budget
 from satchel.brief.conversation import history_section, now_section
 from satchel.brief.handoff import render_handoff
 from satchel.brief.layout import Section, fit
 from satchel.brief.notes import note_items
 from satchel.brief.survey import Survey, session_folder, survey
-from satchel.budget import Budget
 from satchel.log.store import Log, Session
 
 _EARLIER = "From the phases before that (history, not new requests; the user's instructions hold unless withdrawn):"

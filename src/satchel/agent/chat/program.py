@@ -17,9 +17,9 @@ from satchel.agent.display import Display
 from satchel.agent.host import Host
 from satchel.agent.loop import Outcome
 from satchel.agent.models.model import connect
-from satchel.errors import SatchelError
-from satchel.harnesses.sessions import open_log
-from satchel.project import find_project
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
+from satchel.history.sessions import open_log
 
 
 def chat(

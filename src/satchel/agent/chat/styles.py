@@ -4,8 +4,8 @@ import os
 import re
 import textwrap
 
+from satchel.base.text import one_line, plural
 from satchel.log.events import Call, Result
-from satchel.text import one_line, plural
 
 BOLD, DIM, RED, GREEN, CYAN = 1, 2, 31, 32, 36
 TAIL = 5  # lines of a command's output

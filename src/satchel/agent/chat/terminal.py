@@ -19,8 +19,8 @@ from satchel.agent.approvals import Verdict
 from satchel.agent.chat.styles import BOLD, DIM, GREEN, RED, Markdown, paint, result_lines, visible
 from satchel.agent.config import Permission
 from satchel.agent.display import Display, call_line
+from satchel.base.text import one_line, printable, well_formed
 from satchel.log.events import Call, Result
-from satchel.text import one_line, printable, well_formed
 
 _QUESTIONS = {
     "edit": "Make this edit? y, n [what to do instead], or a for all edits",

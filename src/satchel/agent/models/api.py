@@ -6,8 +6,8 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from satchel.base.text import well_formed
 from satchel.log.events import Usage
-from satchel.text import well_formed
 
 Json = dict[str, Any]
 Ending = Literal["done", "cut", "overflow", "refusal"]

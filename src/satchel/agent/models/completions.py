@@ -18,8 +18,8 @@ from satchel.agent.models.api import (
     openai_usage,
     parse_arguments,
 )
-from satchel.errors import SatchelError
-from satchel.text import one_line
+from satchel.base.errors import SatchelError
+from satchel.base.text import one_line
 
 _ENDINGS: dict[str, Ending] = {"length": "cut", "content_filter": "refusal"}
 # Servers that send their reasoning in one of these fields want it back with a tool call.

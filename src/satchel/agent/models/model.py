@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from satchel.agent.config import DEFAULT_MODELS, Api, Config, choose_api
 from satchel.agent.models.api import Answer, Client, Request, StreamError
-from satchel.errors import SatchelError
-from satchel.masking import mask
-from satchel.text import one_line, well_formed
+from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
+from satchel.base.text import one_line, well_formed
 
 ATTEMPTS = 6
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0

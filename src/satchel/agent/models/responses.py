@@ -17,7 +17,7 @@ from satchel.agent.models.api import (
     parse_arguments,
 )
 from satchel.agent.models.completions import connection
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 COMPACT_AT = 150_000  # the same as Anthropic's default
 

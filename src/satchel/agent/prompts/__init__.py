@@ -4,7 +4,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-from satchel.text import read_text
+from satchel.base.text import read_text
 
 
 def prompt(name: str, /, **values: object) -> str:

@@ -5,11 +5,11 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.text import shorten
 from satchel.code import find as finding
 from satchel.code import map as mapping
 from satchel.code import show as showing
-from satchel.errors import NotFoundError, SatchelError
-from satchel.text import shorten
 
 if TYPE_CHECKING:
     from satchel.agent.loop import Agent

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from satchel.agent.tools.files import load
-from satchel.budget import Budget
-from satchel.errors import NotFoundError, SatchelError
-from satchel.harnesses.instructions import load_for_agent
-from satchel.log import recall as recalling
+from satchel.base.budget import Budget
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.text import decode
+from satchel.harnesses.instructions.loading import load_for_agent
 from satchel.log.events import NoteKind
 from satchel.log.references import parse_reference
-from satchel.text import decode
+from satchel.recall import answers as recalling
 
 if TYPE_CHECKING:
     from satchel.agent.loop import Agent

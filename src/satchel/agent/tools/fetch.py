@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import httpx2
 import webencodings
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 if TYPE_CHECKING:
     from satchel.agent.loop import Agent

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from satchel import saving
-from satchel.errors import SatchelError
-from satchel.masking import MASK
-from satchel.text import decode, plural, shorten
+from satchel.base import saving
+from satchel.base.errors import SatchelError
+from satchel.base.masking import MASK
+from satchel.base.text import decode, plural, shorten
 
 if TYPE_CHECKING:
     from satchel.agent.loop import Agent

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from satchel.agent.tools.tool import Output
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.text import decode, printable
 from satchel.log.calls import exit_outcome
-from satchel.text import decode, printable
 
 if TYPE_CHECKING:
     from satchel.agent.loop import Agent

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from satchel.agent.models.api import Json
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 from satchel.log.events import Action, Outcome
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from satchel.harnesses.claude import tools
-from satchel.harnesses.hooks import restore
-from satchel.harnesses.hooks.call import HookCall, context, output
-from satchel.harnesses.hooks.explorer import is_long_report
-from satchel.harnesses.hooks.live import Live, find_transcript, open_live
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import unanswered
 from satchel.harnesses.transcript import Json, Transcript
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import unanswered
+from satchel.hooks import restore
+from satchel.hooks.call import HookCall, context, output
+from satchel.hooks.explorer import is_long_report
+from satchel.hooks.live import Live, find_transcript, open_live
 from satchel.log.events import Call, Compaction, Event, Reply
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ def session_start(call: HookCall) -> Json:
 
 
 def pre_compact(call: HookCall) -> Json | str:
-    from satchel.harnesses.hooks.steering import steering
+    from satchel.hooks.steering import steering
 
     transcript, focus = find_transcript(call), call.text("custom_instructions")
     call.fallback = steering(call.folder, focus)
@@ -99,7 +99,7 @@ def instant_compact(call: HookCall) -> Json:
 
 def post_tool_use(call: HookCall) -> Json:
     """Installed by --trim. It does not fire for a command that fails, whose output Claude Code lets no hook replace."""
-    from satchel.harnesses.hooks.trim import HUGE_CHARACTERS, shortened
+    from satchel.hooks.trim import HUGE_CHARACTERS, shortened
 
     response, tool, use = call.data.get("tool_response"), call.text("tool_name"), call.text("tool_use_id")
     if not isinstance(response, dict) or response.get("isImage") or response.get("persistedOutputPath"):

@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from satchel.harnesses.hooks.explorer import EXPLORER
-from satchel.harnesses.install.entries import OWN_FILE_MARK, Entry, OwnFile, Setting, Switch
-from satchel.harnesses.install.program import command_line, program_of
-from satchel.harnesses.install.setup import Obstacle, Setup, Target, explorer, setting, template
-from satchel.project import folder_key
-from satchel.text import decode
+from satchel.base.project import folder_key
+from satchel.base.text import decode
+from satchel.hooks.explorer import EXPLORER
+from satchel.install.entries import OWN_FILE_MARK, Entry, OwnFile, Setting, Switch
+from satchel.install.program import command_line, program_of
+from satchel.install.setup import Obstacle, Setup, Target, explorer, setting, template
 
 
 class ClaudeSetup(Setup):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from satchel.harnesses import markdown
-from satchel.harnesses.imports import Syntax, with_imports
-from satchel.harnesses.instruction_files import (
+from satchel.base import markdown
+from satchel.base.project import find_project
+from satchel.harnesses.instructions.files import (
     Fault,
     InstructionFile,
     Place,
@@ -23,7 +23,7 @@ from satchel.harnesses.instruction_files import (
     walk,
     whole,
 )
-from satchel.project import find_project
+from satchel.harnesses.instructions.imports import Syntax, with_imports
 
 FILE = "CLAUDE.md"
 SIGNS = ("CLAUDE.md", "CLAUDE.local.md", ".claude")

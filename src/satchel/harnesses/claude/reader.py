@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from satchel.base.text import epoch
 from satchel.harnesses.claude import speech, tools
 from satchel.harnesses.claude.usage import usage_events
 from satchel.harnesses.content import remember
@@ -25,7 +26,6 @@ from satchel.log.events import (
     Summary,
     Thought,
 )
-from satchel.text import epoch
 
 _BOOKKEEPING = frozenset(
     re.findall(

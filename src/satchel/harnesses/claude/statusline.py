@@ -6,15 +6,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
+from satchel.base.text import decode, one_line
 from satchel.gauge import status
-from satchel.gauge.limits import DEFAULT_POINTS
-from satchel.gauge.prices import Prices
-from satchel.harnesses.ingest import catch_up
-from satchel.harnesses.sessions import identify
+from satchel.gauge.cost.prices import Prices
+from satchel.gauge.fill.limits import DEFAULT_POINTS
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import identify
 from satchel.log.store import Log
-from satchel.project import find_project
-from satchel.text import decode, one_line
 
 LOCK_SECONDS = 0.3
 

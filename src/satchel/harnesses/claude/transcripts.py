@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from satchel.base.text import epoch
 from satchel.harnesses import records
 from satchel.harnesses.transcript import Json, Layout, Reader, Transcript, Transcripts, modified
-from satchel.text import epoch
 
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _LONGEST_FOLDER_NAME = 200  # past this, Claude Code cuts the name and adds a hash

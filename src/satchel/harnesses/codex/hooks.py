@@ -1,10 +1,10 @@
 """Codex's hooks. Its transcript is written before they run."""
 
 from satchel.harnesses.codex.transcripts import TRANSCRIPTS
-from satchel.harnesses.hooks import restore
-from satchel.harnesses.hooks.call import HookCall, context
-from satchel.harnesses.hooks.live import find_transcript, open_live, settle
 from satchel.harnesses.transcript import Json
+from satchel.hooks import restore
+from satchel.hooks.call import HookCall, context
+from satchel.hooks.live import find_transcript, open_live, settle
 
 
 def session_start(call: HookCall) -> Json:

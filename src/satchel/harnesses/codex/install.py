@@ -7,10 +7,10 @@ import tomllib
 from hashlib import sha256
 from pathlib import Path
 
-from satchel.harnesses.hooks.explorer import EXPLORER
-from satchel.harnesses.install import files, jsonc
-from satchel.harnesses.install.entries import Entry, Hook, OwnFile, Table
-from satchel.harnesses.install.setup import Obstacle, Setup, Target, explorer, naming
+from satchel.hooks.explorer import EXPLORER
+from satchel.install import files, jsonc
+from satchel.install.entries import Entry, Hook, OwnFile, Table
+from satchel.install.setup import Obstacle, Setup, Target, explorer, naming
 
 # Codex starts a server with few of the user's variables.
 _VARIABLES = [

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from satchel.harnesses.instruction_files import (
+from satchel.harnesses.instructions.files import (
     Fault,
     InstructionFile,
     Place,

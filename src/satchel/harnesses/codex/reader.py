@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal
 
+from satchel.base.text import epoch
 from satchel.harnesses import records
 from satchel.harnesses.codex import messages, rollouts
 from satchel.harnesses.codex.outputs import json_object
@@ -29,7 +30,6 @@ from satchel.log.events import (
     Thought,
     Usage,
 )
-from satchel.text import epoch
 
 _FINISHED = {
     "exec_command_end": "command",

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct, ValidationError, convert
 
+from satchel.base.text import epoch
 from satchel.harnesses import records
 from satchel.harnesses.transcript import Json, modified
-from satchel.text import epoch
 
 
 class HistoryBase(Struct, frozen=True):

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from satchel.base.masking import mask
+from satchel.base.text import one_line
 from satchel.harnesses.codex.messages import text_of
 from satchel.harnesses.codex.outputs import Output, json_object, printed_result, read_output
 from satchel.harnesses.codex.scripts import script_calls
@@ -13,8 +15,6 @@ from satchel.harnesses.content import digest, remember
 from satchel.harnesses.transcript import Json
 from satchel.log.calls import exit_outcome, make_call, make_step, shell_line
 from satchel.log.events import Action, Call, Event, Outcome, Plan, Prompt, Result
-from satchel.masking import mask
-from satchel.text import one_line
 
 _ACTIONS: dict[str, Action] = {
     "exec_command": "shell",

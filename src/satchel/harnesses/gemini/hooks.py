@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 
 from satchel.harnesses.gemini.window import Window, look
-from satchel.harnesses.hooks import restore
-from satchel.harnesses.hooks.call import HookCall, context, output
-from satchel.harnesses.hooks.live import Live, find_transcript, open_live
 from satchel.harnesses.transcript import Json, Transcript
+from satchel.hooks import restore
+from satchel.hooks.call import HookCall, context, output
+from satchel.hooks.live import Live, find_transcript, open_live
 from satchel.log.events import Call, Prompt
 
 

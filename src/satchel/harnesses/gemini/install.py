@@ -5,11 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-from satchel.harnesses.hooks.explorer import EXPLORER
-from satchel.harnesses.install import jsonc
-from satchel.harnesses.install.entries import Entry, OwnFile, Setting
-from satchel.harnesses.install.program import command_line, program_of
-from satchel.harnesses.install.setup import Obstacle, Setup, Target, explorer, setting
+from satchel.hooks.explorer import EXPLORER
+from satchel.install import jsonc
+from satchel.install.entries import Entry, OwnFile, Setting
+from satchel.install.program import command_line, program_of
+from satchel.install.setup import Obstacle, Setup, Target, explorer, setting
 
 
 class GeminiSetup(Setup):

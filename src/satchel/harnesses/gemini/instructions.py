@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from satchel.harnesses.imports import Syntax, with_imports
-from satchel.harnesses.instruction_files import (
+from satchel.harnesses.instructions.files import (
     XML_SKILL,
     InstructionFile,
     Place,
@@ -18,6 +17,7 @@ from satchel.harnesses.instruction_files import (
     unique,
     whole,
 )
+from satchel.harnesses.instructions.imports import Syntax, with_imports
 
 FILE = "GEMINI.md"
 SIGNS = ("GEMINI.md", ".gemini/settings.json", ".gemini/skills")  # a bare .gemini may be its code reviewer's

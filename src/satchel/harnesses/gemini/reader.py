@@ -6,12 +6,12 @@ keeps are written once more under new ids, with no mark but that they come in on
 
 from collections.abc import Iterable, Iterator
 
+from satchel.base.text import epoch
 from satchel.harnesses.content import digest, remember
 from satchel.harnesses.gemini import messages
 from satchel.harnesses.gemini.tools import tool_events
 from satchel.harnesses.transcript import Json, Reader, Transcript
 from satchel.log.events import Compaction, Event, Notice, Prompt, Reply, Rewind, Stop, Summary, Thought, Usage
-from satchel.text import epoch
 
 REMEMBERED = 500  # messages with text; a compression keeps far fewer
 _INTERRUPTED = ("Request cancelled.", "[The previous response was interrupted before it completed.]")

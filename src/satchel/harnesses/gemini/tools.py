@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from satchel.base.text import epoch
 from satchel.harnesses.content import without_images
 from satchel.harnesses.gemini import messages
 from satchel.harnesses.transcript import Json, Transcript, spilled_output
 from satchel.log.calls import exit_outcome, make_call, make_step
 from satchel.log.events import Action, Call, Event, Outcome, Plan, Prompt, Result
-from satchel.text import epoch
 
 _ACTIONS: dict[str, Action] = {
     "run_shell_command": "shell",

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from satchel.base.text import read_text
 from satchel.harnesses import records
 from satchel.harnesses.transcript import Json, Layout, Reader, Transcript, Transcripts, modified
-from satchel.text import read_text
 
 
 class GeminiTranscripts(Transcripts):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from satchel.base.text import decode
 from satchel.harnesses.records import parse
 from satchel.harnesses.transcript import UNSETTLED, Json
-from satchel.text import decode
 
 TABLES = ("session", "message", "part")
 # A row is stamped before it is committed, so the last moments are always read again.

@@ -4,12 +4,12 @@ import time
 
 from msgspec.structs import replace
 
-from satchel.harnesses.hooks import restore
-from satchel.harnesses.hooks.call import HookCall
-from satchel.harnesses.hooks.explorer import is_long_report
-from satchel.harnesses.hooks.live import open_live, settle
 from satchel.harnesses.opencode import database
 from satchel.harnesses.transcript import Json, Transcript
+from satchel.hooks import restore
+from satchel.hooks.call import HookCall
+from satchel.hooks.explorer import is_long_report
+from satchel.hooks.live import open_live, settle
 from satchel.log.events import Call, Prompt, Summary
 
 
@@ -41,15 +41,15 @@ def request(call: HookCall) -> Json:
 
 
 def pre_compact(call: HookCall) -> Json:
-    from satchel.harnesses.hooks.steering import steering
+    from satchel.hooks.steering import steering
 
     return {"text": steering(call.folder)}
 
 
 def post_tool_use(call: HookCall) -> Json:
     """The plugin passes on big results with --trim, and every report of the explorer."""
-    from satchel.harnesses.hooks.trim import shortened
     from satchel.harnesses.opencode.tools import tool_events
+    from satchel.hooks.trim import shortened
 
     response, arguments = call.data["tool_response"], call.data["tool_input"]
     is_report = call.text("tool_name") == "task"

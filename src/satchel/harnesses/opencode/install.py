@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from satchel.harnesses.hooks.explorer import EXPLORER
-from satchel.harnesses.install.entries import Entry, OwnFile
-from satchel.harnesses.install.setup import EXPLORER_PURPOSE, Setup, Target, explorer_prompt, template
+from satchel.hooks.explorer import EXPLORER
+from satchel.install.entries import Entry, OwnFile
+from satchel.install.setup import EXPLORER_PURPOSE, Setup, Target, explorer_prompt, template
 
 
 class OpenCodeSetup(Setup):

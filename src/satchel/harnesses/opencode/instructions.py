@@ -4,7 +4,7 @@ import glob
 import os
 from pathlib import Path
 
-from satchel.harnesses.instruction_files import (
+from satchel.harnesses.instructions.files import (
     XML_SKILL,
     InstructionFile,
     Place,

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from satchel.remote.github import GitHub
-from satchel.remote.http import RemoteError
-from satchel.text import decode, printable, shorten
+from satchel.base.remote.github import GitHub
+from satchel.base.remote.http import RemoteError
+from satchel.base.text import decode, printable, shorten
 
 _LONGEST_FAILURE = 4000
 _LONGEST_LOG = 3000

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from functools import partial
 from urllib.parse import quote
 
-from satchel.remote.github import GitHub
-from satchel.remote.http import RemoteError
+from satchel.base.remote.github import GitHub
+from satchel.base.remote.http import RemoteError
 from satchel.tasks.intake.tickets import Status, Ticket, keep_one_comment
 
 OUR_MARK = "<!-- satchel:"  # opens our comments, which may bear the name of the person whose token we use

@@ -7,9 +7,9 @@ from uuid import UUID
 
 import httpx2
 
-from satchel.remote.http import RemoteError, Service
+from satchel.base.remote.http import RemoteError, Service
+from satchel.base.text import one_line
 from satchel.tasks.intake.tickets import Status, Ticket
-from satchel.text import one_line
 
 _ISSUES = """query($label: String!, $after: String) {
   issues(first: 50, after: $after, orderBy: createdAt,

@@ -9,10 +9,11 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
-from satchel.errors import SatchelError
-from satchel.project import satchel_folder
-from satchel.remote.github import github_token, repository_name
-from satchel.remote.http import RemoteError
+from satchel.base.errors import SatchelError
+from satchel.base.project import satchel_folder
+from satchel.base.remote.github import github_token, repository_name
+from satchel.base.remote.http import RemoteError
+from satchel.base.text import shorten
 from satchel.tasks.actions import LONGEST_PROMPT, add_task
 from satchel.tasks.config import Settings
 from satchel.tasks.database import Database, atomic
@@ -24,7 +25,6 @@ from satchel.tasks.intake.trello import Trello
 from satchel.tasks.records import Task
 from satchel.tasks.repos import Repository, find_repository
 from satchel.tasks.store import get_run, get_task
-from satchel.text import shorten
 
 _VARIABLES = {"github": "GITHUB_TOKEN", "linear": "LINEAR_API_KEY", "trello": "TRELLO_API_KEY and TRELLO_TOKEN"}
 

@@ -3,7 +3,7 @@
 import os
 from urllib.parse import quote
 
-from satchel.remote.http import Service
+from satchel.base.remote.http import Service
 from satchel.tasks.intake.tickets import Status, Ticket, keep_one_comment
 
 

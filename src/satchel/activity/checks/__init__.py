@@ -1,0 +1,1 @@
+"""Tests, builds and linters, and how they went."""

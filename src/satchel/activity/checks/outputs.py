@@ -1,0 +1,69 @@
+"""What the output of a test runner, linter or compiler says of how it went."""
+
+from satchel.base.patterns import holds
+from satchel.base.text import printable
+
+_FAILURE = (
+    r"(?m)^(?:FAIL(?:ED|URES?)?\b|[ \t]*--- FAIL|panic: |vet: |error(?:\[E\d+\]|: could not compile|: test failed)"
+    r"|npm (?:ERR!|error)|(?:\[INFO\] )?BUILD FAIL|Build FAILED|\*\* \w+ FAILED|Failed! |Error: Tests failed"
+    r"|\S*make\S*: \*\*\*|not ok \d|test result: FAILED|Found [1-9]\d* errors?(?:[.:]| in| \([1-9]\d* fixed, [1-9])"
+    r"|[1-9]\d* issues?:|(?:#|ℹ) fail [1-9]|\S+\.go:\d+:\d+: |\S+(?::| -) error(?: [A-Z]+\d+)?: |.*ERROR task failed"
+    r"|error: script \S+ exited| ?ELIFECYCLE|✖ \d+ problems? \([1-9]"
+    r"|.*Tests(?: run)?: \d+,.* (?:Failures|Errors): [1-9]"
+    r"|\d+% tests passed, [1-9]|[ \t]*Executed \d+ tests?, with [1-9]|[ \t]*(?:Errors  )?[1-9]\d* errors?$"
+    r"|[= \t]*(?:Tests?(?: Files| Suites)?:?\s+)?(?:\d+ \w+(?:,| \|) )*"
+    r"[1-9]\d* (?:failed|failing|fail$|failures?\b|errors?(?: in|,)))"
+    r"|^\d+ runs, .* [1-9]\d* errors"
+)
+# A runner's closing lines, which it prints only when all went well. Jest and Vitest count a file that did not load
+# apart from its tests, so both counts must be there.
+_TESTS_PASSED = (
+    r"(?m)^(?:[= ]*[1-9]\d* passed(?:, \d+ (?:skipped|warnings?|deselected|xfailed|subtests passed))* in \d.*"
+    r"|Ran [1-9]\d* tests? in .*\n\nOK(?: \(skipped=\d+\))?|test result: ok\..*|(?:ok|\?) +\t\S+\s.*"
+    r"|[ \t]*Test (?:Suites:|Files) +(?:\d+ skipped, )?[1-9]\d* passed.*\n[ \t]*Tests:? .*passed.*"
+    r"|(?:\[INFO\] )?BUILD SUCCESS.*| 0 fail"
+    r"|[1-9]\d* (?:examples?|tests?|runs, \d+ assertions), 0 failures(?:, 0 errors|, \d+ (?:pending|skip\w+|excluded))*"
+    r"|OK \([1-9]\d* tests?, .*|Passed! +- Failed: +0,.*|(?:#|ℹ) fail 0\n(?:#|ℹ) cancelled 0|100% tests passed.*"
+    r"|  [1-9]\d* pass(?:ing|ed) \(.*\)|ok \| [1-9]\d* passed.* 0 failed.*)$"
+)
+_CLEAN = (
+    r"(?m)^(?:0 issues\.|All checks passed!|Success: no issues found.*|(?:\[INFO\] )?BUILD SUCCESS.*"
+    r"|Build succeeded\.| +Finished `?\w+`? .*target\(s\) in .*)$"
+)
+_CUT_SHORT = r"(?m)^Terminated|\bKilled\b|Segmentation fault|core dumped|KeyboardInterrupt|out of memory"
+_NO_TESTS = (
+    r"(?mi)^Ran 0 tests|no tests ran|^No tests? (?:files |were )?(?:found|executed|matches)|No tests to run"
+    r"|\[no test files\]|^running 0 tests|^ *0 (?:passing|examples|tests|runs)\b|^(?:#|ℹ) tests 0|Tests run: 0,"
+    r"|Tests are skipped|no test specified|^[= ]*\d+ (?:skipped|deselected)(?:, \d+ \w+)* in \d"
+    r"|^Tests: +\d+ skipped, \d+ total"
+)
+_SOME_TESTS = r"(?m)^ok\s[^\[\n]*$|--- PASS|\b[1-9]\d* pass(?:ed|ing)|Tests run: [1-9]|^Ran [1-9]"
+_ERROR_LINE = r"(?i)\b(?:\w*error|fail\w*|panic\w*|assert\w*|expected|undefined)\b|^E  |^\S+\.\w+:\d+|^[✗×✖]"
+_NO_NEWS = ("Exit code", "--- PASS", "=== ", "ok ", "PASS ", "✓", "$ ")
+_CLOSING_LINES = 8
+
+
+def is_empty(output: str) -> bool:
+    return output.strip() in ("", "(no output)", "(empty)", "(Bash completed with no output)")
+
+
+def shows_failure(output: str) -> bool:
+    return holds(output, _FAILURE)
+
+
+def shows_no_tests(output: str) -> bool:
+    return holds(output, _NO_TESTS) and not holds(output, _SOME_TESTS)
+
+
+def ends_well(output: str, *, tests: bool, lines: int = _CLOSING_LINES) -> bool:
+    ending = "\n".join(output.splitlines()[-lines:])
+    return holds(ending, _TESTS_PASSED if tests else _CLEAN) and not holds(ending, _CUT_SHORT)
+
+
+def error_lines(output: str, most: int = 6) -> list[str]:
+    """The lines of a failed run that say what is wrong."""
+    text = output if len(output) < 40_000 else f"{output[:20_000]}\n{output[-20_000:]}"
+    lines = [line.strip() for line in printable(text).splitlines() if line.strip(" =-_\t")]
+    lines = [line for line in dict.fromkeys(lines) if not line.startswith(_NO_NEWS) and " PASSED" not in line]
+    telling = [line for line in lines if holds(line[:300], _ERROR_LINE)] or lines[-most:]
+    return telling if len(telling) <= most else [*telling[: most - 2], *telling[-2:]]

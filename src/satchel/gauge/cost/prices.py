@@ -1,0 +1,117 @@
+"""What a model charges and how much it holds: the user's settings first, then the `genai-prices` table, offline."""
+
+import re
+import zlib
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from time import time as now
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from satchel.base import saving, settings
+from satchel.base.budget import parse_tokens
+from satchel.base.project import satchel_folder
+from satchel.log.events import Usage
+
+Dollars = Annotated[float, Meta(ge=0, le=1e6)]
+DAY = 86_400
+
+
+class Rates(Struct, frozen=True, forbid_unknown_fields=True):
+    """US dollars for a million tokens. A cache rate that is not given is the input rate."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+    def cost(self, usage: Usage) -> float:
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        hour = write if self.cache_write_1h is None else self.cache_write_1h
+        kept = min(usage.cache_write_1h, usage.cache_write)
+        sent = usage.input * self.input + usage.cache_read * read + (usage.cache_write - kept) * write + kept * hour
+        return (sent + usage.output * self.output) / 1e6
+
+
+class Tariff(Struct, frozen=True):
+    """Rates that hold from a date, for prompts above a size, between two times of the UTC day."""
+
+    rates: Rates
+    since: float = 0
+    above: int = -1
+    hours: tuple[int, int] = (0, DAY)
+
+    def holds(self, time: float, prompt: int) -> bool:
+        start, end = self.hours
+        return time >= self.since and prompt > self.above and (time - start) % DAY < ((end - start) % DAY or DAY)
+
+
+class Model(Struct, frozen=True):
+    window: int | None = None
+    tariffs: tuple[Tariff, ...] = ()  # the last that holds is the one
+
+
+class Prices:
+    """Prices and window sizes by model name. `root` is the project whose settings count."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        self._rates = settings.load("prices", dict[str, Rates], root)
+        windows = settings.load("windows", dict[str, int | str], root)
+        self._windows = {model: parse_tokens(str(size)) for model, size in windows.items()}
+        self._models: dict[str, Model] = {}
+
+    def cost(self, usage: Usage) -> float | None:
+        """US dollars for one request, or None if its model's price is unknown."""
+        rates = self.rates(usage.model, usage.time, prompt_size(usage))
+        return rates.cost(usage) if rates else None
+
+    def rates(self, model: str, time: float = 0, prompt: int = 0) -> Rates | None:
+        if own := self._rates and (self._rates.get(model) or self._rates.get(_undated(model))):
+            return own
+        for tariff in reversed(self._model(model).tariffs):
+            if tariff.holds(time or now(), prompt):
+                return tariff.rates
+        return None
+
+    def tiers(self, model: str) -> tuple[int, ...]:
+        """The prompt sizes above which the model's rates change."""
+        return tuple(tariff.above for tariff in self._model(model).tariffs if tariff.above >= 0)
+
+    def window(self, model: str, reported: int = 0) -> int | None:
+        """The model's limit in tokens: by the settings, by what its harness `reported`, by the table, or None."""
+        return self._windows.get(model) or self._windows.get(_undated(model)) or reported or self._model(model).window
+
+    def _model(self, name: str) -> Model:
+        if name not in self._models:
+            self._models[name] = _remembered(name) if name else Model()
+        return self._models[name]
+
+
+def prompt_size(usage: Usage) -> int:
+    return usage.input + usage.cache_read + usage.cache_write
+
+
+def _undated(model: str) -> str:
+    return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model)
+
+
+def _remembered(name: str) -> Model:
+    """The table takes a quarter of a second to import, so each answer is kept until the table is replaced."""
+    spec = find_spec("genai_prices")
+    assert spec and spec.origin
+    table = Path(spec.origin).with_name("data.py").stat()
+    key = f"{name}:{table.st_size}:{table.st_mtime_ns}"
+    path = satchel_folder("cache") / "prices" / f"{zlib.crc32(ascii(key).encode()):08x}.json"
+    with suppress(OSError, msgspec.DecodeError, KeyError):
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, Model])[ascii(key)]
+    from satchel.gauge.cost.price_table import look_up
+
+    model = look_up(name)
+    with suppress(OSError):  # a sandbox only makes this slower
+        saving.replace(path, msgspec.json.encode({ascii(key): model}))
+    return model

@@ -1,0 +1,81 @@
+"""Tokens for each merged pull request."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec import Struct
+
+from satchel.base.project import find_project
+from satchel.gauge.cost.merges import Merge, merges, trunk
+from satchel.gauge.cost.spending import Spend, Total, total
+from satchel.log.store import Log
+
+GRACE_SECONDS = 600  # an agent that merges its own work goes on to say so
+
+
+class PullRequest(Struct):
+    number: int
+    title: str
+    total: Total
+
+
+class Attribution(Struct):
+    pull_requests: list[PullRequest]
+    unattributed: dict[str, Total]  # by the reason
+    unmatched: list[int]  # merged in the same period, with no tokens that could be traced to them
+
+
+def attribute(spends: list[Spend], log: Log, root: Path) -> Attribution:
+    """Each request goes to the next pull request that was merged from its branch."""
+    if not spends or not find_project(root).git_dir:
+        return Attribution([], {"no git repository": total(spends)} if spends else {}, [])
+    first = min((spend.usage.time for spend in spends if spend.usage.time), default=0)
+    merged = merges(root, max(first - GRACE_SECONDS, 0), {spend.usage.branch for spend in spends}, _opened(log))
+    by_branch: dict[str, list[Merge]] = defaultdict(list)
+    for merge in merged:
+        by_branch[merge.branch].append(merge)
+    main = trunk(root)
+    shares: dict[int, list[Spend]] = defaultdict(list)
+    rest: dict[str, list[Spend]] = defaultdict(list)
+    for spend in spends:
+        branch, time = spend.usage.branch, spend.usage.time
+        own = by_branch[branch]
+        later = [m for m in own if m.time + 1 > time] or [m for m in own[-1:] if m.time + GRACE_SECONDS > time]
+        if branch in ("", "HEAD"):
+            rest["no branch recorded"].append(spend)
+        elif branch == main:
+            rest[f"{branch}: not on a branch of its own"].append(spend)
+        elif later and not later[0].number:
+            rest[f"{branch}: merged, but no pull request is named"].append(spend)
+        elif later:
+            shares[later[0].number].append(spend)
+        else:
+            rest[f"{branch}: after its merge" if own else f"{branch}: no merge found"].append(spend)
+    return Attribution(
+        [PullRequest(m.number, m.title, total(shares[m.number])) for m in merged if m.number in shares],
+        {reason: total(group) for reason, group in sorted(rest.items())},
+        [merge.number for merge in merged if merge.number and merge.number not in shares],
+    )
+
+
+def _opened(log: Log) -> dict[int, str]:
+    """The branch on which a session opened each pull request, by the address that the command printed."""
+    calls = log.db.execute(
+        """SELECT session, number, json_extract(data, '$.call'), json_extract(data, '$.command') FROM events
+        WHERE kind = 'call' AND (data LIKE '%gh pr create%' OR data LIKE '%glab mr create%')"""
+    ).fetchall()
+    opened = {}
+    for session, number, call, command in calls:
+        row = log.db.execute(
+            """SELECT text, (
+                SELECT branch FROM requests WHERE event < events.id AND session = ?1 ORDER BY event DESC LIMIT 1
+            ) FROM events WHERE kind = 'result' AND session = ?1 AND number > ?2 AND json_extract(data, '$.call') = ?3
+            ORDER BY number LIMIT 1""",
+            [session, number, call],
+        ).fetchone()
+        address = row and command and re.search(r"(?m)^https?://\S+/(?:pull|merge_requests)/(\d+)\s*$", row[0])
+        if address:
+            head = re.search(r"(?:--head|--source-branch)[= ]['\"]?(?:[\w-]+:)?([\w./-]+)", command)
+            opened[int(address[1])] = head[1] if head else row[1] or ""
+    return opened

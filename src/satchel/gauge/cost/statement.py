@@ -1,0 +1,129 @@
+"""What `satchel usage` shows: spending from one log or many, in groups."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from satchel.base.text import one_line, plural, shorten
+from satchel.gauge.cost.prices import Prices
+from satchel.gauge.cost.spending import KEYS, UNKNOWN, Spend, Total, spending, total, unmetered
+from satchel.gauge.figures import dollars, table
+from satchel.log.events import Usage
+from satchel.log.store import Log, Session
+
+
+class Row(Total):
+    name: str = ""
+
+
+class Report(Struct):
+    """The JSON of `satchel usage`."""
+
+    by: str
+    total: Total
+    rows: list[Row]
+    estimated: bool  # the one session has no usage records, so its figures come from the length of its text
+    uncounted_sessions: int  # left out of a project's figures for having no usage records
+    unattributed: list[Row]  # with `by` pr: what belongs to no pull request, by the reason
+    unmatched: list[str]  # with `by` pr: pull requests merged in the period, with no tokens traced to them
+
+
+class Statement:
+    """Takes logs one at a time, so that any number of projects can be covered."""
+
+    def __init__(self, by: str, since: float, prices: Prices, *, several: bool = False) -> None:
+        self._by, self._since, self._prices = by, since, prices
+        self._seen: set[str] | None = set() if several else None
+        self._spends: list[Spend] = []
+        self._groups: dict[str, list[Spend]] = defaultdict(list)
+        self._report = Report(by, Total(), [], False, 0, [], [])
+
+    def add(self, log: Log, root: Path, session: Session | None = None) -> None:
+        each = self._by in ("branch", "pr")  # a checkout or a merge can fall between any two requests
+        spends = spending(log, self._prices, session=session, since=self._since, each=each, seen=self._seen)
+        if session is None:
+            self._report.uncounted_sessions += unmetered(log, self._since)
+        elif not spends and next(log.events(session, [Usage]), None) is None:
+            spends = [spend for spend in _estimates(log, session) if spend.usage.time >= self._since]
+            self._report.estimated = True
+        self._spends += spends
+        if each:
+            from satchel.gauge.cost.reflog import add_branches
+
+            add_branches(spends, log)
+        prefix = f"{root.name}: " if self._seen is not None and self._by in ("session", "branch", "pr") else ""
+        if self._by == "pr":
+            self._add_pull_requests(spends, log, root, prefix)
+        elif self._by == "project" and spends:
+            self._groups[str(root)] += spends
+        else:
+            for spend in spends:
+                self._groups[prefix + (KEYS[self._by](spend) or UNKNOWN)].append(spend)
+
+    def report(self) -> Report:
+        if self._by != "pr":
+            rows = [_row(name, total(spends)) for name, spends in sorted(self._groups.items())]
+            self._report.rows = rows if self._by == "day" else sorted(rows, key=lambda row: -row.tokens)
+        self._report.total = total(self._spends)
+        return self._report
+
+    def _add_pull_requests(self, spends: list[Spend], log: Log, root: Path, prefix: str) -> None:
+        from satchel.gauge.cost.pulls import attribute
+
+        found = attribute(spends, log, root)
+        self._report.rows += [_row(f"{prefix}#{one.number} {one.title}", one.total) for one in found.pull_requests]
+        self._report.unattributed += [_row(prefix + reason, rest) for reason, rest in found.unattributed.items()]
+        self._report.unmatched += [f"{prefix}#{number}" for number in found.unmatched]
+
+
+def render(report: Report) -> str:
+    if not report.total.requests:
+        return "\n".join(
+            ["No requests are recorded here. `satchel usage --all` covers every project.", *_notes(report)]
+        )
+    rows = [[report.by, "requests", "input", "output", "cache read", "cache write", "cost"]]
+    rows += [_cells(row.name, row) for row in report.rows]
+    if report.unattributed:
+        rows += [["not attributed:", *[""] * 6], *(_cells(f"  {row.name}", row) for row in report.unattributed)]
+    rows.append(_cells("total (estimated)" if report.estimated else "total", report.total))
+    return "\n".join([*table(rows, "<>>>>>>"), *_notes(report)])
+
+
+def _row(name: str, figures: Total) -> Row:
+    return Row(name=name.strip(), **asdict(figures))
+
+
+def _cells(name: str, row: Total) -> list[str]:
+    cost = f"{dollars(row.known_cost)} + unknown" if row.unpriced and row.known_cost else dollars(row.cost)
+    counts = (row.requests, row.input, row.output, row.cache_read, row.cache_write)
+    return ["  " * name.startswith(" ") + shorten(one_line(name, 1000), 70), *(f"{count:,}" for count in counts), cost]
+
+
+def _notes(report: Report) -> list[str]:
+    notes = []
+    if report.estimated:
+        notes.append("The session has no usage records. These are estimates from the length of its text.")
+    elif report.total.unpriced:
+        models = one_line(", ".join(report.total.unpriced), 300)
+        notes.append(f"No price is known for {models}. Set it under [prices] in satchel.toml.")
+    if report.uncounted_sessions:
+        count = plural(report.uncounted_sessions, "session")
+        notes.append(f"Not counted: {count} without usage records. `satchel usage SESSION` estimates one.")
+    if report.by == "pr" and report.rows:
+        mean = sum(row.tokens for row in report.rows) // len(report.rows)
+        notes.append(f"{mean:,} tokens a merged pull request, on average over {len(report.rows)}.")
+    if report.unmatched:
+        notes.append(f"Merged with no tokens traced to them: {one_line(', '.join(report.unmatched), 200)}")
+    return ["", *notes] if notes else []
+
+
+def _estimates(log: Log, session: Session) -> list[Spend]:
+    from satchel.gauge.fill.timeline import main_thread, timeline
+
+    line = timeline(main_thread(log.events(session, texts=())))
+    for item in line.items:
+        if item.kind in ("replies", "calls") and item.first:
+            line.requests[item.first - 1].usage.output += item.tokens
+    return [Spend(session.name, 1, request.usage, None) for request in line.requests]

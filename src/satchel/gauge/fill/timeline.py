@@ -1,0 +1,230 @@
+"""The main thread's window, request by request.
+
+Providers count only whole prompts. The growth between two requests is shared out among the items that arrived between
+them, by their length, so totals are the provider's and the parts are estimates.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from satchel.base.text import one_line
+from satchel.base.tokens import estimate
+from satchel.log.events import Call, Compaction, Event, Notice, Prompt, Reply, Result, Summary, Thought, Usage
+
+KINDS = {
+    "baseline": "baseline: system prompt and tools",
+    "instructions": "instruction files and skills",
+    "summary": "summary of earlier history",
+    "prompts": "prompts",
+    "replies": "replies and reasoning",
+    "calls": "tool calls and edits",
+    "results": "tool results",
+    "notices": "harness and hook text",
+    "other": "not in the record",
+}
+LARGEST_BASELINE = 100_000  # a first request above this carries history from before the record
+_FRAMING = 150  # tokens that a request's new messages may take beyond their text
+_AUTHORED = (Reply, Thought, Call)
+
+
+class Item(Struct):
+    """One thing in the window."""
+
+    number: int
+    kind: str
+    label: str
+    tokens: int
+    tool: str = ""
+    call: Call | None = None
+    first: int = 0  # the requests that carried it are those from this index
+    end: int | None = None  # up to this one; None while it is still in the window
+    reloads: bool = False  # an instruction file, as against a skill
+
+
+class Request(Struct):
+    usage: Usage  # made up from lengths if the timeline is not `metered`
+    parts: dict[str, int]  # by kind; they add up to the fill
+    jump: int  # growth since the request before; 0 for a window's first
+    added: list[Item]
+    compaction: Compaction | None = None  # the one just before it
+
+
+class Timeline(Struct):
+    metered: bool  # the provider's counts are in the record
+    requests: list[Request] = []
+    items: list[Item] = []
+    compactions: list[Compaction] = []
+    baseline: int = 0
+    pending: list[Item] = []  # arrived since the last request
+    compacted: Compaction | None = None  # if no request has followed it yet
+
+    @property
+    def estimated(self) -> bool:
+        return not self.metered or self.compacted is not None or not self.requests
+
+    def parts(self) -> dict[str, int]:
+        """What is in the window now, by kind. Empty if that is unknown."""
+        if not self.estimated:
+            return self.requests[-1].parts
+        held = by_kind(self.held())
+        stated = self.compacted.tokens_after if self.compacted else 0
+        if held.total() or stated:
+            held["baseline"] = self.baseline if self.baseline < LARGEST_BASELINE else 0
+        if self.compacted:  # some harnesses count the baseline in what is left, and some do not
+            held["other"] = max(stated + held["baseline"] * (stated < held.total()) - held.total(), 0)
+        elif self.requests:
+            held["other"] = self.requests[-1].parts.get("other", 0)
+        return {kind: held[kind] for kind in KINDS if held[kind]}
+
+    def held(self) -> list[Item]:
+        """The items that `parts` counts."""
+        return [i for i in self.items if i.end is None and (self.estimated or i.first < len(self.requests))]
+
+
+def main_thread(events: Iterable[Event]) -> list[Event]:
+    return [event for event in events if not event.agent and not event.undone]
+
+
+def timeline(events: Sequence[Event]) -> Timeline:
+    """Fold a main thread's events."""
+    starts = _request_starts(events)
+    line = Timeline(metered=bool(starts))
+    calls: dict[str, Call] = {}
+    held: Counter[str] = Counter()
+    for index, event in enumerate(events):
+        if index in starts:
+            _request(line, starts[index], held)
+        elif not starts and isinstance(event, _AUTHORED) and not (index and isinstance(events[index - 1], _AUTHORED)):
+            fill = sum(item.tokens for item in line.pending)
+            if line.compacted:
+                fill = max(fill, line.compacted.tokens_after)
+            elif line.requests:
+                fill += line.requests[-1].usage.fill
+            _request(line, Usage(request="", input=fill, fill=fill, number=event.number, time=event.time), held)
+        if isinstance(event, Compaction):
+            for old in line.items:
+                old.end = len(line.requests) if old.end is None else old.end
+            held.clear()
+            line.pending, line.compacted = [], event
+            line.compactions.append(event)
+        elif item := _item(event, calls):
+            item.first = len(line.requests)
+            line.items.append(item)
+            line.pending.append(item)
+    return line
+
+
+def _request_starts(events: Sequence[Event]) -> dict[int, Usage]:
+    """Where each request's answer begins. Harnesses record usage before it, within it or after its tools ran."""
+    late = _counts_after_results(events)
+    starts: dict[int, Usage] = {}
+    answer: int | None = None
+    for index, event in enumerate(events):
+        if isinstance(event, Usage) and event.fill > 0:
+            starts[index if answer is None else answer] = event
+            answer = None
+        elif isinstance(event, _AUTHORED):
+            answer = index if answer is None else answer
+        elif isinstance(event, Compaction | Prompt) or (isinstance(event, Result) and not late):
+            answer = None
+    return starts
+
+
+def _counts_after_results(events: Sequence[Event]) -> bool:
+    """Whether counts follow the results of their own calls, judged by the first call of each turn."""
+    votes, called, counted, opening = 0, False, False, True
+    for event in events:
+        if isinstance(event, Prompt):
+            called, counted, opening = False, False, True
+        elif isinstance(event, Result) and called and opening:
+            votes, opening = votes + (-1 if counted else 1), False
+        called, counted = called or isinstance(event, Call), counted or isinstance(event, Usage)
+    return votes > 0
+
+
+def _request(line: Timeline, usage: Usage, held: Counter[str]) -> None:
+    added, before = line.pending, line.requests[-1].usage if line.requests and not line.compacted else None
+    guess = sum(item.tokens for item in added)
+    jump = usage.fill - before.fill if before else 0
+    # Much less growth than text means that old history was dropped, unless the cache shows that it is all there.
+    if before and jump > (0 if usage.cache_read >= 0.95 * before.fill else guess / 2):
+        # Reasoning is billed as output and stays in the prompt, though the record may not show it.
+        shown = sum(item.tokens for item in added if item.kind in ("replies", "calls"))
+        unseen = max(min(before.output - 2 * shown, jump - guess * 3 // 2) - _FRAMING, 0)
+        _scale(added, min(jump - unseen, 2 * guess + _FRAMING))
+        if unseen:
+            added.append(Item(before.number, "replies", "reasoning, not recorded", unseen, first=len(line.requests)))
+            line.items.append(added[-1])
+    elif guess > usage.fill:
+        _scale(added, usage.fill)
+    held.update(by_kind(added))
+    if line.compacted and not held["instructions"]:
+        _reload(line, usage.fill - line.baseline - held.total(), held)
+    if not line.requests:
+        line.baseline = usage.fill - held.total()
+    elif not before:
+        line.baseline = min(line.baseline, usage.fill - held.total())
+    line.requests.append(Request(usage, _parts(usage.fill, line.baseline, held), jump, added, line.compacted))
+    line.pending, line.compacted = [], None
+
+
+def _reload(line: Timeline, unexplained: int, held: Counter[str]) -> None:
+    """Harnesses load their instruction files again after a compaction, and not all of them record that."""
+    files = [item for item in line.items if item.reloads and item.first == 0]
+    if sum(item.tokens for item in files) * 0.8 <= unexplained:
+        copies = [replace(item, first=len(line.requests), end=None, reloads=False) for item in files]
+        _scale(copies, min(unexplained, by_kind(copies).total()))
+        line.items += copies
+        held.update(by_kind(copies))
+
+
+def _scale(items: list[Item], tokens: int) -> None:
+    guess = sum(item.tokens for item in items)
+    for item in items:
+        item.tokens = item.tokens * tokens // max(guess, 1)
+
+
+def _parts(fill: int, baseline: int, held: Counter[str]) -> dict[str, int]:
+    """If the harness dropped history without saying which, every kind shrinks alike."""
+    baseline = min(baseline, fill) if baseline < LARGEST_BASELINE else 0
+    share = min((fill - baseline) / max(held.total(), 1), 1)
+    parts = Counter({kind: int(tokens * share) for kind, tokens in held.items()} | {"baseline": baseline})
+    rest = fill - parts.total()
+    parts["other" if rest > len(KINDS) or not held else held.most_common(1)[0][0]] += rest  # a little is rounding
+    return {kind: parts[kind] for kind in KINDS if parts[kind]}
+
+
+def by_kind(items: Iterable[Item]) -> Counter[str]:
+    kinds: Counter[str] = Counter()
+    for item in items:
+        kinds[item.kind] += item.tokens
+    return kinds
+
+
+def _item(event: Event, calls: dict[str, Call]) -> Item | None:
+    number, tokens = event.number, estimate(event.size or len(event.text))
+    match event:
+        case Call():
+            calls[event.call] = event
+            return Item(number, "calls", "", tokens, event.tool, event)
+        case _ if not tokens:
+            return None
+        case Result():
+            call = calls.get(event.call)
+            return Item(number, "results", "" if call else "tool result", tokens, call.tool if call else "tool", call)
+        case Prompt():
+            return Item(number, "prompts", f"prompt: {one_line(event.text, 60)}", tokens)
+        case Reply() | Thought():
+            return Item(number, "replies", "reply" if isinstance(event, Reply) else "reasoning", tokens)
+        case Summary():
+            return Item(number, "summary", "summary", tokens)
+        case Notice(source="instructions" | "skill"):
+            return Item(number, "instructions", event.path or event.source, tokens, reloads=event.source != "skill")
+        case Notice(source="satchel"):
+            return Item(number, "notices", "text from Satchel", tokens)
+        case Notice():
+            return Item(number, "notices", f"{event.source} text", tokens)
+    return None

@@ -1,0 +1,1 @@
+"""Signs that a session is going bad."""

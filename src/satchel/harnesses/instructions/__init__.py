@@ -1,0 +1,1 @@
+"""The instruction files that harnesses load."""

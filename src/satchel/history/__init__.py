@@ -1,0 +1,1 @@
+"""Finding sessions, reading them into the log, and listing them."""

@@ -1,0 +1,180 @@
+"""Reading transcripts into the log. Events and the position after them are stored in one transaction."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import BinaryIO
+
+import msgspec
+
+from satchel.base.text import well_formed
+from satchel.harnesses import records, registry
+from satchel.harnesses.transcript import UNSETTLED, Json, Reader, Transcript
+from satchel.log.events import Compaction, Event, Usage
+from satchel.log.notes import bind
+from satchel.log.store import Log, Session
+
+BATCH_BYTES = 4 << 20  # a transaction's share, which bounds both memory and the wait of other writers
+_LAST_TIME = 1e10  # in the year 2286
+_MOST_TOKENS = 10**10
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+
+
+class Cursor(msgspec.Struct):
+    position: int = 0
+    seam: int = 0  # a checksum of the bytes before the position, to notice a file that was replaced
+    stamp: str = ""  # the file's size and time when it was last read to its end
+    skipped: int = 0
+    torn: int = 0  # bad records that will be read again, such as half a record at the end
+    reader: Json = {}
+
+
+def catch_up(log: Log, transcript: Transcript) -> Session:
+    """Store whatever is new in a session's transcript and in those of its subagents."""
+    harness = registry.transcripts(transcript.harness)
+    session = log.start(transcript.harness, transcript.session, transcript.cwd)
+    if not _cursor(log, session, transcript).position:
+        for ancestor in harness.ancestors(transcript):
+            if not _has_forgotten(log, ancestor):
+                _read(log, session, ancestor)
+    for part in (transcript, *harness.subagents(transcript)):
+        _read(log, session, part)
+    return log.start(transcript.harness, transcript.session, transcript.cwd)
+
+
+def continues(log: Log, transcript: Transcript) -> bool:
+    """Whether the file still begins with what was read from it, as far as that can be told."""
+    session = log.session(transcript.harness, transcript.session)
+    cursor = _cursor(log, session, transcript) if session else Cursor()
+    return _seam(transcript, cursor.position) == cursor.seam
+
+
+def _has_forgotten(log: Log, transcript: Transcript) -> bool:
+    session = log.session(transcript.harness, transcript.session)
+    query = "SELECT 1 FROM events WHERE kind = 'forgotten' AND session = ?"
+    return bool(session and log.db.execute(query, [session.id]).fetchone())
+
+
+def _read(log: Log, session: Session, transcript: Transcript) -> None:
+    stamp = _stamp(transcript)
+    if not stamp or _cursor(log, session, transcript).stamp == stamp:
+        return
+    with ExitStack() as stack:
+        file = stack.enter_context(records.open_bytes(transcript.path)) if transcript.layout == "lines" else None
+        finished, first = False, True
+        while not finished:
+            with log.transaction():
+                cursor = _cursor(log, session, transcript)
+                if cursor.stamp == stamp:
+                    return  # another process did it
+                if transcript.layout == "document" or (first and _seam(transcript, cursor.position) != cursor.seam):
+                    cursor = Cursor()  # read it all again; keys keep the events from doubling
+                events, finished = _batch(transcript, file, cursor)
+                cursor.stamp, first = stamp if finished else "", False
+                log.append(session, events)
+                bind(log, session, events)
+                _save(log, session, transcript, cursor)
+
+
+def _batch(transcript: Transcript, file: BinaryIO | None, cursor: Cursor) -> tuple[list[Event], bool]:
+    """The next events, and whether they are the last. Moves the cursor past them."""
+    shape = registry.transcripts(transcript.harness).reader()
+    reader = shape(**{name: value for name, value in cursor.reader.items() if name in shape.__struct_fields__})
+    events: list[Event] = []
+    start, finished, cursor.torn = cursor.position, True, 0
+    for record, position in _records(transcript, file, start):
+        if transcript.until is not None and position > transcript.until:
+            break
+        if file and position > cursor.position >= start + BATCH_BYTES:
+            finished = False
+            break
+        if file and record is None and position == cursor.position:
+            cursor.torn = 1
+            break
+        is_bad = record is None or not _add_events(events, reader, record, transcript)
+        if position == UNSETTLED:
+            cursor.torn += is_bad
+        else:
+            cursor.skipped, cursor.position = cursor.skipped + is_bad, position
+    cursor.reader = msgspec.structs.asdict(reader)
+    cursor.seam = _seam(transcript, cursor.position)
+    return events, finished
+
+
+def _records(transcript: Transcript, file: BinaryIO | None, position: int) -> Iterator[tuple[Json | None, int]]:
+    if file:
+        file.seek(position)
+        return records.lines(file)
+    harness = registry.transcripts(transcript.harness)
+    if transcript.layout == "database":
+        return harness.changes(transcript, position)
+    values = records.document(transcript.path)
+    return ((record, 1) for value in values for record in (harness.split(value) if value else [None]))
+
+
+def _add_events(events: list[Event], reader: Reader, record: Json, transcript: Transcript) -> bool:
+    """False for a record that is not what its harness writes. Its sound parts are kept all the same."""
+    sound = True
+    try:
+        for event in reader.read(record, transcript):
+            event.agent = event.agent or transcript.agent
+            event.time = event.time if 0 < event.time < _LAST_TIME else 0.0
+            if _is_sound(event):
+                events.append(event)
+            else:
+                sound = False
+    except _MALFORMED:
+        return False
+    return sound
+
+
+def _is_sound(event: Event) -> bool:
+    """A wrong type, or a count of tokens that cannot be true, must not reach the log."""
+    try:
+        msgspec.convert(msgspec.to_builtins(event), type(event))
+    except _MALFORMED:
+        return False
+    counts = msgspec.structs.astuple(event) if isinstance(event, Usage | Compaction) else ()
+    return all(0 <= count < _MOST_TOKENS for count in counts if type(count) is int)
+
+
+def _stamp(transcript: Transcript) -> str:
+    try:
+        stat = transcript.path.stat()
+    except FileNotFoundError:
+        return ""
+    # A database is written through its WAL, and its own size and time say nothing.
+    return os.urandom(8).hex() if transcript.layout == "database" else f"{stat.st_size}:{stat.st_mtime_ns}"
+
+
+def _seam(transcript: Transcript, position: int) -> int:
+    if transcript.layout != "lines" or not position:
+        return 0
+    # These are the bytes on disk. For a gzipped file, whose positions lie further on, they are its own checksum.
+    with transcript.path.open("rb") as file:
+        end = min(position, file.seek(0, os.SEEK_END))
+        file.seek(max(end - 512, 0))
+        return zlib.crc32(file.read(min(end, 512)))
+
+
+def _place(session: Session, transcript: Transcript) -> list[int | str]:
+    return [session.id, well_formed(str(transcript.path)), well_formed(transcript.agent)]
+
+
+def _cursor(log: Log, session: Session, transcript: Transcript) -> Cursor:
+    query = "SELECT data FROM cursors WHERE session = ? AND path = ? AND agent = ?"
+    row = log.db.execute(query, _place(session, transcript)).fetchone()
+    try:
+        return msgspec.convert(json.loads(row[0]), Cursor) if row else Cursor()
+    except ValueError:
+        return Cursor()  # another version wrote it. Reading it all again doubles nothing.
+
+
+def _save(log: Log, session: Session, transcript: Transcript, cursor: Cursor) -> None:
+    data = json.dumps(msgspec.to_builtins(cursor))
+    log.db.execute(
+        "REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)",
+        [*_place(session, transcript), cursor.skipped + cursor.torn, data],
+    )

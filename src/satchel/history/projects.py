@@ -1,0 +1,62 @@
+"""Bringing whole projects up to date quickly, when most of their transcripts have been read before."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+from satchel.base.project import Project, find_project, satchel_folder
+from satchel.harnesses import registry
+from satchel.harnesses.claude.unread import unread
+from satchel.harnesses.transcript import Transcript
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import expire, is_folder_name, open_log
+from satchel.log.store import Log
+
+# A fork has a cursor in the file named after its parent too, which does not say that the parent was read.
+_STAMPS = """
+    SELECT path, json_extract(data, '$.stamp') FROM cursors JOIN sessions ON sessions.id = session
+    WHERE instr(path, native_id) OR path NOT GLOB '*????????-????-????-????-????????????.jsonl'
+"""
+
+
+def visit_projects(only: Project | None, visit: Callable[[Log, Path], None]) -> None:
+    """Call `visit` with the log and folder of one project, or of each that has sessions, one at a time."""
+    logs = [only.log_path] if only else list(satchel_folder("data").glob("projects/*/log.db"))
+    log_of = cache(lambda cwd: find_project(cwd).log_path)
+    news: dict[Path, list[Transcript]] = defaultdict(list)
+    for transcript in sorted(_changed(logs, only), key=lambda transcript: transcript.modified):
+        if is_folder_name(transcript.cwd):
+            news[log_of(transcript.cwd)].append(transcript)
+    for path in logs if only else sorted({*logs, *news}):
+        with open_log(path) as log:
+            for transcript in news[path]:
+                catch_up(log, transcript)
+            expire(log)
+            if only:
+                visit(log, only.root)
+            elif first := log.db.execute("SELECT cwd FROM sessions ORDER BY id LIMIT 1").fetchone():
+                project = find_project(first[0])
+                shared = project.git_dir
+                visit(log, shared.parent if shared and shared.name == ".git" else project.root)
+
+
+def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
+    """At least the sessions that have something new. Opening every file would take most of the time."""
+    stamps: dict[str, str] = {}
+    for path in logs:
+        with open_log(path) as log:
+            stamps.update(log.db.execute(_STAMPS))
+
+    def is_read(path: str) -> bool:
+        try:
+            stat = os.stat(path)  # noqa: PTH116
+        except OSError:
+            return False
+        return stamps.get(path) == f"{stat.st_size}:{stat.st_mtime_ns}"
+
+    roots = only.worktrees() if only else None
+    yield from unread(is_read, roots)
+    for harness in registry.TITLES.keys() - {"claude"}:
+        yield from registry.transcripts(harness).discover(roots)

@@ -1,0 +1,217 @@
+"""Finding the session that a person means, and bringing its log up to date."""
+
+import heapq
+import os
+import shlex
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+
+from satchel.base import settings
+from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.project import Project, find_project, folder_key, satchel_folder
+from satchel.base.text import one_line
+from satchel.harnesses import records, registry
+from satchel.harnesses.transcript import Transcript, modified
+from satchel.history.ingest import catch_up, continues
+from satchel.log.events import Call, Result
+from satchel.log.forget import LogSettings, expire_output
+from satchel.log.notes import unbound
+from satchel.log.store import Log, Session, bare_id, explain
+
+FILE_LOG_SECONDS = 7 * 86_400
+RECEIPT_SECONDS = 900
+LAST_EVENTS = 100
+
+
+def identify(path: Path, harness: str | None = None) -> list[Transcript]:
+    """The sessions in a file, newest first. Only a database holds several."""
+    if not path.is_file():
+        cause = "not a regular file" if path.exists() else "not there"
+        raise SatchelError(f"{one_line(str(path), 300)} is {cause}. Name a transcript.")
+    path = path.resolve()
+    try:
+        layout, head = records.head(path)
+    except records.DAMAGED_GZIP as error:
+        raise SatchelError(f"{path} cannot be read: {error}. Check the file.") from error
+    for name in [harness] if harness else registry.TITLES:
+        with suppress(LookupError, TypeError, AttributeError, ValueError):
+            found = registry.transcripts(name).identify(path, layout, head)
+            if found and all(isinstance(part, str) for one in found for part in (one.session, one.cwd, one.agent)):
+                return found
+    cause = "it is empty" if not path.stat().st_size else "it holds no whole JSON record"
+    if head or layout == "database":
+        cause = "its records are not theirs"
+    raise SatchelError(f"{path} is not a transcript of {', '.join(registry.TITLES.values())}: {cause}.")
+
+
+def discover(project: Project | None) -> Iterator[Transcript]:
+    """The sessions that the harnesses still hold, newest first: this project's, or everyone's."""
+    roots = project.worktrees() if project else None
+    found = [registry.transcripts(name).discover(roots) for name in registry.TITLES]
+    owner = lru_cache(maxsize=None)(lambda cwd: find_project(cwd).key)
+    for transcript in heapq.merge(*found, key=lambda transcript: -transcript.modified):
+        if is_folder_name(transcript.cwd) and (project is None or owner(transcript.cwd) == project.key):
+            yield transcript
+
+
+@contextmanager
+def open_log(path: Path, *, timeout: float = 30) -> Iterator[Log]:
+    """A log, with any fault in it turned into an error that names it."""
+    try:
+        with Log(path, timeout=timeout) as log:
+            yield log
+    except sqlite3.Error as error:
+        raise explain(error, path) from error
+
+
+@contextmanager
+def open_project(project: Project) -> Iterator[Log]:
+    """The project's log, with all its sessions up to date."""
+    with open_log(project.log_path) as log:
+        for transcript in reversed(list(discover(project))):
+            catch_up(log, transcript)
+        expire(log)
+        yield log
+
+
+@contextmanager
+def open_session(name: str | None, folder: Path | str = ".") -> Iterator[tuple[Log, Session]]:
+    """A session, up to date: by its name or id, by its transcript's path, or else the worktree's latest."""
+    project = find_project(folder)
+    if name and names_file(name):
+        transcript = identify(Path(name))[0]
+        with open_log(project.log_path if _is_own(project, transcript) else _file_log(transcript)) as log:
+            yield log, catch_up(log, transcript)
+    else:
+        with open_log(project.log_path) as log:
+            bind_notes(log, project)
+            session = _named(log, project, name) if name else _latest(log, project)
+            expire(log)
+            yield log, session
+
+
+def names_file(name: str) -> bool:
+    return os.path.isfile(name) or "/" in name or os.sep in name or name.endswith((".json", ".jsonl", ".gz", ".db"))  # noqa: PTH113
+
+
+def opener_for(log: Log, name: str | None) -> str:
+    """How to open a reference in a file from elsewhere. Empty for the project's own sessions."""
+    if name and log.path and log.path.parent == satchel_folder("cache") / "files":
+        return f"satchel recall e1 --session {shlex.quote(name)}"
+    return ""
+
+
+def expire(log: Log) -> None:
+    expire_output(log, settings.load("log", LogSettings, None).keep_output_days)
+
+
+def bind_notes(log: Log, project: Project) -> None:
+    """Read the sessions that may have written this worktree's unbound notes, so that none is shown in another."""
+    times = [note.time for _, note in unbound(log, project.root) if not note.closed]
+    # A receipt reaches its transcript within moments. Notes that were looked for after that are a person's own.
+    since = min((moment for moment in times if moment > (log.get("notes_sought") or 0) - RECEIPT_SECONDS), default=0)
+    if since:
+        began = time.time()
+        for transcript in takewhile(lambda transcript: transcript.modified >= since - 2, discover(project)):
+            catch_up(log, transcript)
+        log.set("notes_sought", began)
+
+
+def refresh(log: Log, session: Session) -> Session:
+    """Read what is new in a session that the log already knows. Its transcript may be gone."""
+    query = "SELECT path FROM cursors WHERE session = ? AND agent = ''"
+    for (path,) in log.db.execute(query, [session.id]).fetchall():
+        try:
+            found = identify(Path(path), session.harness)
+        except SatchelError:
+            continue
+        for transcript in found:
+            if transcript.session == session.native_id and not transcript.agent:
+                session = catch_up(log, transcript)
+    return session
+
+
+def _named(log: Log, project: Project, name: str) -> Session:
+    if (session := log.find(name)) and name in (session.name, session.native_id) and log.last_number(session):
+        return refresh(log, session)
+    for transcript in discover(project):
+        if bare_id(transcript.session).startswith(bare_id(name)[:8]):
+            catch_up(log, transcript)
+    if session := log.find(name):
+        return session
+    raise SatchelError(f"This project has no session {one_line(name, 80)}. `satchel sessions` lists those that it has.")
+
+
+def _latest(log: Log, project: Project) -> Session:
+    def here(cwd: str) -> bool:
+        return is_folder_name(cwd) and find_project(cwd).root == project.root
+
+    def newest() -> Session | None:
+        asked = "SELECT 1 FROM events WHERE kind IN ('prompt', 'call') AND session = ?"
+        return next((s for s in log.sessions() if here(s.cwd) and log.db.execute(asked, [s.id]).fetchone()), None)
+
+    best, read = newest(), {}
+    for transcript in discover(project):
+        if best and transcript.modified < min(best.updated, time.time()) - 60:
+            break  # nothing in a file is newer than the file
+        if here(transcript.cwd):
+            session = catch_up(log, transcript)
+            read[session.id] = session
+            best = newest()
+    if best is None:
+        raise NotFoundError(
+            f"No agent session has run in {project.root}. Go to the project's folder, or name a transcript."
+        )
+    if len(read) > 1 and len(asking := [one for one in read.values() if _runs_satchel(log, one)]) == 1:
+        return asking[0]  # of sessions at work side by side, the one whose shell this is
+    return best if best.id in read else refresh(log, best)
+
+
+def _runs_satchel(log: Log, session: Session) -> bool:
+    calls = unanswered(log, session)
+    return any("satchel" in call.command and call.time > time.time() - RECEIPT_SECONDS for call in calls)
+
+
+def unanswered(log: Log, session: Session) -> list[Call]:
+    """The recent calls that have no result yet."""
+    events = list(log.events(session, [Call, Result], after=log.last_number(session) - LAST_EVENTS))
+    answered = {event.call for event in events if isinstance(event, Result) and event.outcome != "running"}
+    return [event for event in events if isinstance(event, Call) and event.call not in answered]
+
+
+def is_folder_name(cwd: object) -> bool:
+    return isinstance(cwd, str) and "\0" not in cwd and cwd.isprintable() and Path(cwd).is_absolute()
+
+
+def _is_own(project: Project, transcript: Transcript) -> bool:
+    """A copy of one of this project's transcripts, which may be cut or changed, is still a file from elsewhere."""
+    if not is_folder_name(transcript.cwd) or find_project(transcript.cwd).key != project.key:
+        return False
+    found = registry.transcripts(transcript.harness).discover(project.worktrees())
+    return any(other.path.resolve() == transcript.path for other in found)
+
+
+def _file_log(transcript: Transcript) -> Path:
+    """A log of its own for a file from elsewhere. It mirrors the file, so it goes when the file is replaced."""
+    folder = satchel_folder("cache") / "files"
+    path = folder / f"{folder_key(transcript.path)}.db"
+    with suppress(OSError):
+        for old in folder.glob("*.db"):
+            if modified(old) < time.time() - FILE_LOG_SECONDS and old != path:
+                old.unlink()
+        if path.exists() and not _mirrors(path, transcript):
+            path.unlink()
+    return path
+
+
+def _mirrors(path: Path, transcript: Transcript) -> bool:
+    try:
+        with Log(path) as log:
+            return continues(log, transcript)
+    except (sqlite3.DatabaseError, SatchelError):
+        return False

@@ -1,0 +1,119 @@
+"""The session that called a hook, with its log up to date."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
+from satchel.base.project import find_project
+from satchel.base.text import well_formed
+from satchel.harnesses.transcript import Transcript
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import bind_notes, identify, open_log
+from satchel.hooks.call import HookCall
+from satchel.log.events import BRIEF_OPENING, Base, Event, Notice, kind_of
+from satchel.log.store import Log, Session, explain
+
+LOCK_SECONDS = 1
+
+
+class Kept(Struct):
+    occasion: str
+    after: int
+    time: float
+    text: str
+
+
+class Live(Struct):
+    log: Log
+    session: Session
+
+    def last(self, *kinds: type[Base]) -> Event | None:
+        """The main thread's latest event of these kinds."""
+        query = (
+            "SELECT number FROM events WHERE kind = ? AND session = ? AND NOT undone"
+            " AND json_extract(data, '$.agent') IS NULL ORDER BY number DESC LIMIT 1"
+        )
+        rows = [self.log.db.execute(query, [kind_of(kind), self.session.id]).fetchone() for kind in kinds]
+        return self.log.event(self.session, max((row[0] for row in rows if row), default=0))
+
+    def briefs(self, after: int) -> list[Event]:
+        """Those that the main thread was sent since that event."""
+        notices = self.log.events(self.session, [Notice], after=after)
+        return [notice for notice in notices if not notice.agent and BRIEF_OPENING in notice.text]
+
+    def keep(self, name: str, text: str, occasion: str = "") -> None:
+        row = [self.session.id, name, occasion, self.log.last_number(self.session), time.time()]
+        with self.log.transaction():
+            self.log.db.execute("REPLACE INTO hook_texts VALUES (?,?,?,?,?,?)", [*row, mask(well_formed(text))])
+
+    def drop(self, *names: str) -> None:
+        with self.log.transaction():
+            rows = [(self.session.id, name) for name in names]
+            self.log.db.executemany("DELETE FROM hook_texts WHERE session = ? AND name = ?", rows)
+
+    def kept(self, name: str, occasion: str | None = None) -> Kept | None:
+        query = "SELECT occasion, after, time, text FROM hook_texts WHERE session = ? AND name = ?"
+        row = self.log.db.execute(query, [self.session.id, name]).fetchone()
+        return Kept(*row) if row and occasion in (None, row[0]) else None
+
+
+def find_transcript(call: HookCall) -> Transcript | None:
+    """The transcript that the call names, if it is on disk and is that session's. The call moves to its folder."""
+    try:
+        found = identify(Path(call.text("transcript_path")), call.harness)
+    except (SatchelError, ValueError):
+        return None
+    return settle(call, next((one for one in found if one.session == call.session), None))
+
+
+def settle(call: HookCall, transcript: Transcript | None) -> Transcript | None:
+    """A session belongs where it started, wherever its shell has gone since."""
+    if transcript is None:
+        return None
+    if not (transcript.cwd and Path(transcript.cwd).is_dir()):
+        return replace(transcript, cwd=str(call.folder))
+    call.folder, call.project = Path(transcript.cwd), find_project(transcript.cwd)
+    return transcript
+
+
+@contextmanager
+def open_project_log(call: HookCall) -> Iterator[Log]:
+    with open_log(call.project.log_path, timeout=LOCK_SECONDS) as log:
+        if not log.writable:
+            call.trouble = f"The log {log.path} cannot be written. Check its folder's permissions and free space."
+        yield log
+
+
+@contextmanager
+def open_live(call: HookCall, transcript: Transcript) -> Iterator[Live]:
+    """A locked or full log is copied: the model still gets its text, and the log catches up later."""
+    with open_project_log(call) as log:
+        try:
+            with log.transaction():
+                pass  # meet a lock here, once, and not half-way through
+            session = catch_up(log, transcript)
+            bind_notes(log, call.project)
+        except sqlite3.OperationalError as error:
+            call.trouble = str(explain(error, log.path))
+            if not _can_read(log):
+                raise
+            log.writable = False
+            session = catch_up(log, transcript)
+            bind_notes(log, call.project)
+        yield Live(log, session)
+
+
+def _can_read(log: Log) -> bool:
+    """Copying a database waits without end for a writer that shuts readers out."""
+    try:
+        log.get("")
+    except sqlite3.OperationalError:
+        return False
+    return True

@@ -1,0 +1,32 @@
+"""A session's start is when the log takes in those that have ended, so that no hook has to run at the end of a turn."""
+
+import time
+from itertools import takewhile
+
+from satchel.base.project import find_project
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import discover
+from satchel.hooks.call import HookCall
+from satchel.hooks.live import Live
+from satchel.log.events import Prompt
+from satchel.log.store import Log, Session
+
+RECENT_SECONDS = 30 * 86_400  # older work is not offered, and the harnesses delete it by then
+
+
+def previous_session(call: HookCall, log: Log) -> Session | None:
+    """The worktree's latest other session. Those that have changed since the last start are logged on the way."""
+    now = time.time()
+    since = log.get("last_start") or now
+    previous, has_news = None, since == now
+    for transcript in takewhile(lambda one: one.modified > now - RECENT_SECONDS, discover(call.project)):
+        is_wanted = previous is None and find_project(transcript.cwd).root == call.project.root
+        if transcript.session != call.session and (is_wanted or transcript.modified >= since):
+            session = catch_up(log, transcript)
+            has_news |= transcript.modified >= since
+            previous = session if is_wanted and Live(log, session).last(Prompt) else previous
+        if previous and transcript.modified < since:
+            break
+    if has_news and log.writable:
+        log.set("last_start", now)
+    return previous

@@ -1,0 +1,98 @@
+"""What goes back in front of the model, and when. brief/ is imported late, since most hooks need none of it."""
+
+import time
+from collections.abc import Callable
+
+from satchel.base.budget import Budget
+from satchel.base.errors import SatchelError
+from satchel.history.sessions import bind_notes, expire
+from satchel.hooks.call import HookCall
+from satchel.hooks.live import Live, open_project_log
+from satchel.log.events import Compaction
+
+# Claude Code cuts a hook's text at 10,000 characters, and Codex at 10,000 bytes. All that one hook injects shares it.
+CAP_BYTES = 9_500
+RESUME_BYTES = 3_500  # its share beside a brief
+SUBAGENT_BYTES = 2_000
+SAME_START_SECONDS = 10
+
+
+def brief_text(
+    call: HookCall, live: Live, *, summary: str | None = None, focus: str = "", room: int = CAP_BYTES
+) -> str:
+    """`summary` is that of a compaction which the transcript does not hold yet."""
+    from satchel.brief.render import render
+    from satchel.brief.survey import survey
+    from satchel.hooks.rules import rules_section
+
+    found = survey(live.log, live.session, focus=focus, root=call.folder, summary=summary)
+    extra = [rules_section(live, found.facts, call.folder)]
+    try:
+        expire(live.log)
+        return render(found, _configured(call, room), focus=focus, extra=extra)
+    except SatchelError as error:  # a mistake in the settings must not cost the brief
+        call.trouble = str(error)
+    return render(found, Budget(size=room), focus=focus, extra=extra)
+
+
+def claim(live: Live, text: str, occasion: str, seconds: float = SAME_START_SECONDS) -> str:
+    """The brief, unless another hook has just given one for this occasion and the transcript does not show it yet."""
+    with live.log.transaction():
+        given = live.kept("brief", occasion)
+        if given and abs(time.time() - given.time) < seconds:
+            return ""
+        live.keep("brief", text, occasion)
+    return text
+
+
+def owed_brief(call: HookCall, live: Live, room: int = CAP_BYTES) -> str:
+    """The brief, if the last recorded compaction has none."""
+    compaction = live.last(Compaction)
+    if compaction is None or live.briefs(after=compaction.number):
+        return ""
+    return claim(live, brief_text(call, live, room=room), compaction.key)
+
+
+def resume_point(live: Live, room: int = CAP_BYTES) -> str:
+    from satchel.brief.resume import resume_text
+
+    return resume_text(live.log, live.session, Budget(size=room))
+
+
+def with_resume_point(live: Live, brief_within: Callable[[int], str]) -> str:
+    """The resume point if the turn is unfinished, and then the brief if one is owed, within one cap."""
+    point = resume_point(live, RESUME_BYTES)
+    brief = brief_within(CAP_BYTES - len(point.encode()) - 1)
+    return "\n".join(filter(None, [brief, point])) if brief else point and resume_point(live)
+
+
+def resumed(call: HookCall, live: Live) -> str:
+    return with_resume_point(live, lambda room: owed_brief(call, live, room))
+
+
+def subagent(live: Live) -> str:
+    from satchel.brief.resume import subagent_text
+
+    return subagent_text(live.log, live.session, Budget(size=SUBAGENT_BYTES))
+
+
+def new_session(call: HookCall) -> str:
+    from satchel.hooks.previous import previous_session
+
+    with open_project_log(call) as log:
+        previous = previous_session(call, log)
+        if offered := log.get(f"next:{call.project.root}"):
+            bind_notes(log, call.project)
+        if not (offered or previous):
+            return ""
+        from satchel.brief.resume import new_session_text
+
+        return new_session_text(log, call.project.root, previous, Budget(size=CAP_BYTES))
+
+
+def _configured(call: HookCall, room: int) -> Budget:
+    """The setting can lower the cap, and never raise it."""
+    from satchel.brief.settings import configured_tokens
+
+    tokens = configured_tokens(call.project.root)
+    return Budget(tokens if tokens and tokens < room else None, room)

@@ -1,0 +1,185 @@
+"""Whether Satchel is installed, allowed to run, running, and reaching the model."""
+
+import html
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Literal
+
+from msgspec import Struct
+
+from satchel.base.errors import SatchelError
+from satchel.base.project import Project
+from satchel.harnesses import registry
+from satchel.harnesses.transcript import Transcript
+from satchel.history.ingest import catch_up
+from satchel.history.sessions import discover, open_log
+from satchel.hooks import trace
+from satchel.hooks.live import Live
+from satchel.install import files
+from satchel.install.entries import Before, Entry
+from satchel.install.plan import installed, installed_at
+from satchel.install.program import find_program
+from satchel.install.setup import Obstacle, Setup, Target, setup_of
+from satchel.log.events import Compaction, Event, Usage
+from satchel.log.store import Log
+
+RECENT_SESSIONS = 5
+
+Check = Literal["log", "installed", "approved", "firing", "errors", "brief"]
+
+
+class Finding(Struct):
+    check: Check
+    status: Literal["ok", "fault", "unknown"]
+    detail: str
+    next_step: str = ""
+
+
+def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
+    """Findings for the log, and for each harness that is named, found on this machine or has left a trace."""
+    report = {"log": [_log(project)]}
+    for name in names or registry.TITLES:
+        findings: list[Finding] = []
+        try:
+            findings += _harness(setup_of(name), project, can_read_log=report["log"][0].status == "ok")
+        except SatchelError as error:
+            findings.append(Finding("installed", "fault", str(error)))
+        findings += _errors(project, name)
+        if names or setup_of(name).is_found() or [finding.status for finding in findings] != ["unknown"]:
+            report[name] = findings
+    absent = [found[0] for name, found in report.items() if name != "log" and found[0].status == "unknown"]
+    for finding in absent if names or len(absent) == len(report) - 1 else ():
+        finding.status = "fault"  # leaving one harness out is a choice; having Satchel in none is not
+    if len(report) == 1:
+        report["log"].append(Finding("installed", "fault", "no coding agent was found", "Run `satchel install NAME`."))
+    return report
+
+
+def _log(project: Project) -> Finding:
+    path = project.log_path
+    if not path.exists():
+        return Finding("log", "ok", f"{path} is made on first use")
+    try:
+        with open_log(path, timeout=2) as log:
+            log.require_writable()
+            if (verdict := log.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                return Finding("log", "fault", f"{path} is damaged: {verdict}", "Move it aside.")
+            with log.transaction():
+                return Finding("log", "ok", str(path))
+    except (SatchelError, sqlite3.Error, OSError) as error:
+        return Finding("log", "fault", str(error))
+
+
+def _harness(setup: Setup, project: Project, *, can_read_log: bool) -> Iterator[Finding]:
+    scopes = [(target, installed(setup, target)) for target in _targets(project)]
+    scopes = [(target, entries) for target, entries in scopes if any(program for _, program in entries)]
+    if not scopes:
+        yield Finding("installed", "unknown", "not installed", f"Run `satchel install {setup.name}`.")
+        return
+    for target, entries in scopes:
+        again = f"Run `satchel install {setup.name}{' --user' * target.user}` again."
+        if gone := [program for _, program in entries if program and not shutil.which(program)]:
+            yield Finding("installed", "fault", f"{gone[0]} is gone or cannot be run", again)
+        elif missing := [entry.label() for entry, program in entries if program is None and _is_needed(entry)]:
+            yield Finding("installed", "fault", f"missing: {', '.join(missing)}", again)
+        elif unreadable := setup.unreadable(target):
+            yield _held_back("installed", unreadable)
+        else:
+            yield Finding("installed", "ok", str(entries[0][0].path))
+        obstacles = [_held_back("approved", obstacle) for obstacle in setup.obstacles(target)]
+        yield from obstacles or [Finding("approved", "ok", "nothing in its settings holds the hooks back")]
+    since = max(installed_at(entries[0][0].path) for _, entries in scopes)
+    recent = list(islice((one for one in discover(project) if one.harness == setup.name), RECENT_SESSIONS))
+    yield _firing(project, setup.name, since, recent)
+    if can_read_log:
+        yield _delivery(project, since, recent)
+
+
+def _held_back(check: Check, obstacle: Obstacle) -> Finding:
+    return Finding(check, "fault" if obstacle.is_certain else "unknown", obstacle.detail, obstacle.next_step)
+
+
+def _is_needed(entry: Entry) -> bool:
+    return not (entry.option or entry.is_taken(files.read(entry.path) or "", Before()))
+
+
+def _targets(project: Project) -> list[Target]:
+    return [Target(project, user, find_program()) for user in (False, True)]
+
+
+def _firing(project: Project, name: str, since: float, recent: list[Transcript]) -> Finding:
+    runs = [outcome for outcome in trace.outcomes(project, name) if outcome.time >= since]
+    if runs:
+        return Finding("firing", "ok", f"last at {_when(runs[-1].time)} ({runs[-1].event or 'unknown event'})")
+    if recent and recent[0].modified > since:
+        detail = f"a session ran at {_when(recent[0].modified)}, after the install, and called no hook"
+        return Finding("firing", "fault", detail, f"Restart `{name}`, and accept what it asks about trust and hooks.")
+    return Finding("firing", "unknown", "no session has run since the install", f"Start `{name}` here.")
+
+
+def _errors(project: Project, name: str) -> Iterator[Finding]:
+    """A failure stands until the same hook has worked again."""
+    outcomes = trace.outcomes(project, name)
+    for index, failure in enumerate(outcomes):
+        if failure.error:
+            detail = f"{failure.event or 'A hook'} failed at {_when(failure.time)}: {failure.error}"
+            if any(not later.error and failure.event in ("", later.event) for later in outcomes[index:]):
+                yield Finding("errors", "ok", f"{detail} (it has worked since)")
+            else:
+                yield Finding("errors", "fault", detail, "Deal with that. The next hook catches up on what was missed.")
+
+
+def _delivery(project: Project, since: float, recent: list[Transcript]) -> Finding:
+    """Look for the brief in the harness's own record of the latest compaction."""
+    if not recent:
+        return Finding("brief", "unknown", "no session has run here")
+    with open_log(project.log_path) as log:
+        compacted = [found for transcript in recent if (found := _last_compaction(log, transcript))]
+        if not compacted:
+            return Finding("brief", "unknown", "no recent session has been compacted")
+        compaction, live = max(compacted, key=lambda pair: pair[0].time)
+        where = f"session {live.session.name}, compacted at {_when(compaction.time)}"
+        given = live.kept("brief")
+        if live.session.harness == "opencode" and given and given.after >= compaction.number:
+            return Finding("brief", "ok", f"{where}: given to the plugin (OpenCode keeps no record of system prompts)")
+        if briefs := live.briefs(after=compaction.number):
+            return _arrival(where, live, briefs)
+        if live.session.harness == "gemini" and _kept_earlier_brief(live, recent):
+            return Finding("brief", "ok", f"{where}: the turns that it kept hold the earlier brief")
+        requests = sum(not usage.agent for usage in log.events(live.session, [Usage], after=compaction.number))
+        late = live.session.harness == "gemini"  # its first request goes out before any hook
+        if compaction.time < since or requests <= late:
+            return Finding("brief", "unknown", f"{where}: none yet; it comes when the session goes on")
+        step = f"Deal with the faults above. Meanwhile, tell the agent to run `satchel brief {live.session.name}`."
+        return Finding("brief", "fault", f"{where}: no brief reached the transcript", step)
+
+
+def _arrival(where: str, live: Live, briefs: list[Event]) -> Finding:
+    """Whether the transcript holds one brief, down to the last line that the hook printed."""
+    name, given = live.session.name, live.kept("brief")
+    if len(briefs) > 1:
+        step = "Satchel is installed twice, under two paths. Uninstall it from this project, or with --user."
+        return Finding("brief", "fault", f"{where}: {len(briefs)} briefs arrived", step)
+    ending = given.text.strip().rpartition("\n")[2] if given and given.after < briefs[0].number else ""
+    if html.unescape(ending) not in html.unescape(briefs[0].text):  # Gemini CLI escapes what a hook adds
+        step = "Set a lower `budget` under [brief] in satchel.toml."
+        return Finding("brief", "fault", f"{where}: the brief arrived cut short", step)
+    return Finding("brief", "ok", f"{where}: in the transcript at {name}:e{briefs[0].number}")
+
+
+def _last_compaction(log: Log, transcript: Transcript) -> tuple[Compaction, Live] | None:
+    live = Live(log, catch_up(log, transcript))
+    return (compaction, live) if isinstance(compaction := live.last(Compaction), Compaction) else None
+
+
+def _kept_earlier_brief(live: Live, recent: list[Transcript]) -> bool:
+    from satchel.harnesses.gemini.window import look
+
+    return any(one.session == live.session.native_id and not look(one.path).lacks_brief for one in recent)
+
+
+def _when(time: float) -> str:
+    return datetime.fromtimestamp(time).strftime("%Y-%m-%d %H:%M")

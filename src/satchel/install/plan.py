@@ -1,0 +1,193 @@
+"""Working out every change before making any."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from difflib import unified_diff
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from satchel.base.git import GitError, git
+from satchel.base.masking import mask
+from satchel.base.project import folder_key, satchel_folder
+from satchel.base.text import plural, shorten
+from satchel.harnesses.transcript import modified
+from satchel.install import files, jsonc
+from satchel.install.entries import Before, Entry, Exclusion
+from satchel.install.setup import Setup, Target, naming
+
+LARGE_LINES = 400_000  # from figures that vendors have published
+# These are part of a first install, unless declined.
+OFFERED = {"explore": "a read-only explore subagent", "statusline": "a status line"}
+_SHOWN_CHARACTERS = 2400  # of a line, which in minified JSON is the whole file
+
+
+class Change(Struct):
+    path: Path
+    old: str | None  # None: there is no such file
+    new: str | None
+    before: Before
+
+    def diff(self) -> str:
+        old, new = ((text or "").splitlines() for text in (self.old, self.new))
+        verb = "Create" if self.old is None else "Delete" if self.new is None else "Edit"
+        if verb == "Delete" or (verb == "Create" and self.before.digest):
+            return f"{verb} {self.path} ({len(old or new)} lines)"
+        lines = [line for line in list(unified_diff(old, new, n=0, lineterm=""))[2:] if not line.startswith("@@")]
+        return "\n".join([f"{verb} {self.path}", *(f"  {shorten(mask(line), _SHOWN_CHARACTERS)}" for line in lines)])
+
+
+class Plan(Struct):
+    changes: list[Change] = []
+    notes: list[str] = []
+
+
+def installed(setup: Setup, target: Target) -> list[tuple[Entry, str | None]]:
+    """Each possible entry, with the executable that it runs now, or None if it is not installed."""
+    found = []
+    for entry in setup.entries(target):
+        with naming(entry.path):
+            found.append((entry, entry.program(files.read(entry.path) or "")))
+    return found
+
+
+def installed_at(path: Path) -> float:
+    return modified(_record(path)) or modified(path)
+
+
+def judge_size(target: Target, flag: bool | None) -> tuple[bool, str]:
+    """Whether the project's size calls for the code tools, and a sentence that says why."""
+    tools = "map, find and show"
+    if flag is not None:
+        return False, f"The MCP server {'gets' if flag else 'does not get'} {tools}, as you asked."
+    if target.user:
+        return False, f"User settings serve projects of every size, so only --code adds {tools} to the MCP server."
+    from satchel.code.files import count_lines
+
+    lines = count_lines(target.project.root)
+    size = f"This project has {plural(lines, 'line')} of code. An index helps agents past about {LARGE_LINES:,}"
+    if lines > LARGE_LINES:
+        return True, f"{size}, so the MCP server gets {tools}."
+    return False, f"{size} and slightly hurts below, so only --code adds {tools} to the MCP server."
+
+
+def choose(setup: Setup, target: Target, flags: Mapping[str, bool | None], *, is_large: bool) -> Target:
+    """The options in force. One that is not named stays as it was, so installing again repairs and loses nothing."""
+    present = [entry for entry, program in installed(setup, target) if program is not None]
+    options = {entry.option for entry in present} if present else set(OFFERED)
+    for entry in present:
+        text = files.read(entry.path) or ""
+        options.update(name for name in setup.options if entry.has_option(text, name))
+    if is_large:
+        options.add("code")
+    options |= {name for name, wanted in flags.items() if wanted}
+    options -= {name for name, wanted in flags.items() if wanted is False}
+    return msgspec.structs.replace(target, options=frozenset(options.intersection(setup.options)))
+
+
+def plan_install(setup: Setup, target: Target) -> Plan:
+    withheld = {name: why for name, why in setup.withheld(target).items() if name in target.options}
+    wanted = {"", *target.options} - withheld.keys()
+    entries = [(entry, entry.option in wanted) for entry in setup.entries(target)]
+    exclusion = _exclusion(setup, target, [entry.path for entry, is_wanted in entries if is_wanted])
+    plan = _plan([*entries, *((entry, bool(entry.patterns)) for entry in exclusion)])
+    plan.notes += withheld.values()
+    for change in plan.changes:
+        if not target.user and _is_tracked(change.path):
+            advice = "The entry names a path on this machine: do not commit it, or install with --user."
+            plan.notes.append(f"Git tracks {change.path}. {advice}")
+    for name in OFFERED:
+        if name in wanted and plan.changes:
+            plan.notes.append(f"This includes {OFFERED[name]}; --no-{name} leaves it out.")
+    return plan
+
+
+def plan_uninstall(setup: Setup, target: Target) -> Plan:
+    return _plan((entry, False) for entry in reversed([*setup.entries(target), *_exclusion(setup, target, [])]))
+
+
+def apply(plan: Plan) -> None:
+    for change in plan.changes:
+        record = _record(change.path)
+        if change.new is None:
+            change.path.resolve().unlink()
+        else:
+            change.before.folders += [str(folder) for folder in change.path.parents if not folder.exists()]
+            for folder in reversed(record.parents[:2]):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            files.write(record, msgspec.json.encode(change.before).decode())
+            # Harnesses go on to keep credentials in their files under the home folder.
+            files.write(change.path, change.new, 0o600 if change.path.name.startswith(".") else 0o666)
+    _remove_folders([change for change in plan.changes if change.new is None])
+
+
+def _exclusion(setup: Setup, target: Target, paths: list[Path]) -> list[Exclusion]:
+    """For the files that Satchel makes. One that the user made stays in git's sight."""
+    if target.user or target.project.git_dir is None:
+        return []
+    exclude, root = target.project.git_dir / "info" / "exclude", setup.folder(target).parent
+    listed = (files.read(exclude) or "").splitlines()
+    patterns = {
+        f"/{path.relative_to(top).as_posix()}": path
+        for path in paths
+        for top in (root, target.main_root)
+        if path.is_relative_to(top / f".{setup.name}")
+    }
+    ours = [pattern for pattern, path in patterns.items() if pattern in listed or not path.exists()]
+    owner = (
+        setup.name if root == target.main_root else f"{setup.name} in {folder_key(root)}"
+    )  # worktrees share the file
+    return [Exclusion(path=exclude, owner=owner, patterns=ours)]
+
+
+def _is_tracked(path: Path) -> bool:
+    try:
+        return path.exists() and bool(git(path.parent, "ls-files", "--", path.name))
+    except GitError:
+        return False
+
+
+def _plan(entries: Iterable[tuple[Entry, bool]]) -> Plan:
+    plan = Plan()
+    changes: dict[Path, Change] = {}
+    for entry, wanted in entries:
+        if entry.path not in changes:
+            old = files.read(entry.path)
+            changes[entry.path] = Change(entry.path, old, old, _before(entry.path, old))
+        change = changes[entry.path]
+        text = change.new or ""
+        with naming(entry.path):
+            is_there = entry.program(text) is not None
+            if entry.is_taken(text, change.before):
+                if wanted or is_there:
+                    plan.notes.append(f"Left as it is, since you wrote or edited it: {entry.label()}")
+            elif wanted:
+                change.new = entry.add(text, change.before)
+            elif is_there:
+                change.new = entry.remove(text, change.before) or change.before.blank
+    plan.changes = [change for change in changes.values() if change.new != change.old]
+    for change in plan.changes:
+        files.require_writable(change.path)
+    return plan
+
+
+def _record(path: Path) -> Path:
+    return satchel_folder("data") / "installs" / f"{folder_key(path)}.json"
+
+
+def _before(path: Path, text: str | None) -> Before:
+    if text is None or jsonc.is_blank(text):
+        return Before(blank=text)
+    try:
+        return msgspec.json.decode(_record(path).read_bytes(), type=Before)
+    except (OSError, msgspec.DecodeError):
+        return Before()
+
+
+def _remove_folders(deleted: list[Change]) -> None:
+    for folder in sorted({folder for change in deleted for folder in change.before.folders}, reverse=True):
+        with suppress(OSError):  # it now holds something else
+            Path(folder).rmdir()
+    for change in deleted:
+        _record(change.path).unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Proposals mined from sessions, and their review."""

@@ -1,0 +1,87 @@
+"""How much a sentence of the user's shows that it is meant to last.
+
+`brief.words` asks whether a sentence outlasts its turn. To outlast its session it has to show more.
+"""
+
+import re
+
+from satchel.memory.inbox.proposals import topic
+
+RULE, PREFERENCE, REQUEST = 3, 2, 0
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+# These read a sentence in lower case, with X for whatever it quotes.
+_CLAUSE = r"(?:^\W*|[,:;(] ?| - |\b(?:and|but|please|also|just|so|let'?s|we|you|explicitly) )"
+_THIS_NOT_THAT = r"\b(?:use|run|prefer)\b.{2,60}(?:,? not | instead of | rather than )(?!.*\bhere\b)"
+_PARTICULAR = r"(?:the|an?|this|that|these|those|it|them|my|your|his|its|what|which|there|yes)\b"
+
+_FOR_GOOD = _any_of(
+    rf"(?:{_CLAUSE}|\b(?:should|must|to) )(?:never|always)\b(?! (?:mind|the same|get|see|said)\b)",
+    r"\b(?:don'?t|do not) ever\b|\bunder no circumstances\b",
+    # It speaks of the future.
+    r"\b(?:from now on|going forward|in (?:the )?future(?:,| please)|next time(?:,| you| please))",
+    r"^\W*for future reference|\b(?:every time|whenever) you\b",
+    r"\b(?:run|format|lint|test|check|update|ask)\b.* (?:before|after) (?:every|each) (?:commit|push|change|edit|pr)",
+    # It asks to be remembered.
+    rf"{_CLAUSE}(?:remember(?: to| that|:|,)|(?:keep|bear) in mind)|^\W*(?:rule|convention|reminder)\W*:",
+    r"\b(?:add|put|save|note|write) (?:to|in) (?:the |your )?(?:(?:claude|agents|gemini)\.md|memory)(?: that|:)",
+    # It has been said before.
+    r"\b(?:i (?:already |just )?told you|i keep telling|you keep \w+ing|how many times|as i said)\b|^again[,:]",
+    # It is about the whole project.
+    r"\b(?:as a rule|by convention|our convention)\b|^\W*(?:no\W+)?in this (?:repo|repository|project|codebase)\b",
+    r"\b(?:use|run|uses|prefer)\b.* in this (?:repo|repository|project|codebase)\W*$",
+    # Other languages. With a word for a failure, these tell what happens and not what to do.
+    r"^(?!.*(?:fall[aóo]|falh|err(?:o|eu)r|fehler|échou|ошибк|пада|报错|失败|失敗|エラー|오류))"
+    r".*(?:\b(?:nunca|siempre|sempre|jamais|toujours|niemals|immer|никогда|всегда)\b"
+    r"|禁止|始终|永远|绝不|以后都|必ず|絶対|常に|항상|반드시)",
+)
+_PREFERENCE = _any_of(
+    rf"{_CLAUSE}(?:do not|don'?t|should(?: not|n't)|avoid|(?:stop|quit) \w+ing|prefer|stick (?:to|with)|only use"
+    r"|make sure (?:to|you|we)|match the|follow the)\b"
+    r"(?! (?:know|think|see|understand|worry|remember|get|have|care|mind|really|seem))",
+    _THIS_NOT_THAT,
+    rf"\bplease use\b|^\W*(?:no|nope|wrong)\W+(?:please |just )?use\b|^\W*use (?!{_PARTICULAR})\S+ (?:for|when) ",
+    rf"\b(?:we|our team) (?:only )?(?:uses?|supports?|follows?|requires?) (?!{_PARTICULAR})|\bwe (?:only )?use the\b",
+    r"\bi(?:'d| would| \w+ly)? (?:prefer|value)\b|\bi want (?:all|every)\b|\bi did(?: not|n't) (?:say|ask)\b",
+    r"\bno (?:new(?! (?:err|fail|comm|iss|warn))|point|need (?:to|for))\b|^\W*important\W*:",
+    rf"^\W*no (?!errors|changes|problems|issues|results)(?:\w+ )?\w+s (?:in|on|for) (?!{_PARTICULAR})",
+    # A correction of a fact.
+    r"^\W*(?:no|nope|actually|wrong|that's (?:wrong|not right))\b.*\b(?:is|are|it's)\b.{2,60}, not ",
+    # What holds for a whole kind of thing: "commit messages should", "every migration must", "tests go in".
+    rf"(?:^\W*|\bnote that )(?:(?:all|every|each) (?:\w+ ){{1,3}}|(?!{_PARTICULAR})(?:\w+ )?\w{{2,}}[^\Wsui]s )"
+    r"(?:should|must|ha(?:ve|s) to|go(?:es)? (?:in|under)|lives? (?:in|under)|belongs? (?:in|under))\b(?! pass)",
+    r"\w[^\Wsui]s must\b|\b(?:we|you) must\b(?! (?:be|have)\b)",
+    r"\b(?:needs?|has|have) to be \w+ed before\b|\b(?:us(?:e|ing)|follow\w*) (?:\w+ ){0,3}convention",
+    r"\bbefore (?:committing|pushing|merging|you (?:commit|push|merge))\b",
+    r"\b(?:no uses|não use|n'utilise[zs]? pas|(?:verwende|benutze) (?:nicht|keine?n?)|не используй(?:те)?)\b",
+    r"不要使?用|使わないで|사용하지 마",
+)
+_FOR_NOW = _any_of(
+    r"\b(?:for now|(?:right|just) now|today|this time|for (?:the moment|this)|at this (?:stage|point))\b|yet\W*$",
+    r"\bthis (?:pr|one|case|branch|session|turn|task)\b|https?://|\.\.\.$",
+    r"\b(?:maybe|perhaps|i (?:think|guess|wonder|feel|suspect)|not sure|seems|something like)\b",
+    r"\b(?:(?:fix|change|touch|do|edit) anything|(?:do|doing|sure|use|change) (?:it|that|this))\b",
+    # It points at an item of a list.
+    r"\bthe (?:first|second|third|last|other) (?:one|option|approach)\b|#\d",
+    r"^(?!.*\b(?:spaces|char\w*|columns|lines|node|python|java|version)\b).*(?<![\w.])\d\d?\b(?!\.\d)",
+)
+
+
+def weight(sentence: str) -> int:
+    plain = re.sub(r"`[^`]*`|\"[^\"]*\"|“[^”]*”", "X", sentence.lower().replace("’", "'"))
+    words = max(len(sentence.split()), sum(character >= "\u2e80" for character in sentence) // 2)
+    # An editor writes a link for a file that is picked for the task at hand.
+    if not (3 <= words <= 60 and len(sentence) <= 400 and topic(sentence)) or re.search(r":$|\]\(", sentence):
+        return REQUEST
+    if re.search(r"[?？]\W*$|^\W*(?:and |then |so )*(?:can|could|should|why|what|how(?! many times)) ", plain):
+        polite = re.match(r"(?:can|could) (?:you|we)\b", plain)
+        if not polite or not (_FOR_GOOD.search(plain) or re.search(_THIS_NOT_THAT, plain)):
+            return REQUEST
+    if _FOR_GOOD.search(plain) and not re.search(r"\b(?:for now|this time|(?:we|you) never \w+ed\b)", plain):
+        return RULE
+    lasting = _PREFERENCE.search(plain) and not _FOR_NOW.search(plain)
+    return PREFERENCE if lasting and words <= 30 else REQUEST

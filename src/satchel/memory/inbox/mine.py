@@ -1,0 +1,129 @@
+"""Reading idle sessions for what should outlast them. No model is asked, and no project file is written."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from satchel.base import markdown
+from satchel.base.masking import MASK, mask
+from satchel.base.text import printable, well_formed
+from satchel.harnesses.instructions.files import read
+from satchel.harnesses.instructions.loading import auto_memory
+from satchel.log.events import Call, Note, Prompt, Result
+from satchel.log.notes import WORKTREE
+from satchel.log.references import reference
+from satchel.log.store import Log, Session
+from satchel.memory.inbox import procedures as runs
+from satchel.memory.inbox import rules as said
+from satchel.memory.inbox.proposals import Proposal, Source, agree, conflict, topic
+from satchel.memory.inbox.review import existing_lines
+from satchel.memory.inbox.store import Inbox
+from satchel.memory.instructions.inventory import Survey
+
+
+class Harvest(Struct):
+    sessions: int
+    active: int  # sessions that were left for later
+    new: list[Proposal]
+    pending: int
+
+
+def fill_inbox(log: Log, folder: Path, idle_seconds: float) -> Harvest:
+    log.require_writable()
+    survey, inbox = Survey(folder), Inbox(log)
+    sessions = idle_sessions(log, time.time() - idle_seconds)
+    lines = [line.text for line in existing_lines(survey)]
+    found = [*mine(log, sessions), *unreviewed(survey.root)]
+    # A session that is resumed must not take its proposals out of the inbox.
+    active = {session.name for session in set(log.sessions()) - set(sessions)}
+    waiting = [one for one in inbox.proposals("pending") if any(_session(source) in active for source in one.sources)]
+    found = [*waiting, *(one for one in found if not any(map(one.restates, waiting)))]
+    new = inbox.refill(proposal for proposal in found if not is_known(proposal, lines))
+    count = sum(session.harness != WORKTREE for session in sessions)
+    return Harvest(count, len(active), new, len(inbox.proposals("pending")))
+
+
+def _session(source: Source) -> str:
+    return source.ref.rpartition(":")[0]
+
+
+def idle_sessions(log: Log, since: float) -> list[Session]:
+    """Those with nothing new since then, oldest first. A note that no session has claimed waits for nothing."""
+    return [session for session in reversed(log.sessions()) if session.updated <= since or session.harness == WORKTREE]
+
+
+def mine(log: Log, sessions: Sequence[Session]) -> list[Proposal]:
+    """Proposals from the user's prompts, the agent's commands and its notes. Nothing else in a session is read."""
+    remarks: list[said.Remark] = []
+    ran: list[runs.Run] = []
+    decisions: list[Proposal] = []
+    seen: set[tuple[float, str]] = set()
+    for session in sessions:
+        calls: dict[str, tuple[Call, int]] = {}
+        edits = turn = 0
+        for event in log.events(session, [Prompt, Call, Result, Note], texts=[Prompt, Note]):
+            # A fork repeats its parent's events, and that is no second saying.
+            origin = (event.time, event.text if isinstance(event, Prompt) else event.key)
+            if event.undone or (event.time and origin in seen):
+                continue
+            seen.add(origin)
+            name = reference(session, event.number)
+            if isinstance(event, Prompt) and not event.agent:
+                turn += 1
+                remarks += said.remarks(session.name, name, event, opens=turn == 1)
+            elif isinstance(event, Note) and event.type in ("decision", "rejected") and not event.closed:
+                text = f"{event.type.capitalize()}: {' '.join(event.text.split())}"
+                decisions.append(Proposal("decision", text, "from a note", [Source(name, event.text)], 2.5))
+            elif isinstance(event, Call):
+                calls[event.call] = (event, edits)
+                edits += runs.changes_files(event)
+            elif isinstance(event, Result) and event.outcome != "running" and event.call in calls:
+                call, before = calls.pop(event.call)
+                if call.command and isinstance(result := log.event(session, event.number), Result):
+                    ran.append(runs.make_run(session.name, reference(session, call.number), call, result, before, turn))
+    found = [*said.propose(remarks), *runs.fixes(ran), *runs.procedures(ran), *decisions]
+    return sorted(filter(_is_clean, found), key=lambda proposal: -proposal.score)
+
+
+def unreviewed(root: Path) -> Iterator[Proposal]:
+    """Each item or paragraph that a harness wrote into its own memory."""
+    for index, path in enumerate(auto_memory(root)):
+        text = mask(markdown.without_comments(markdown.front_matter(read(path))[1]))
+        items: list[tuple[int, str]] = []
+        last = -1
+        for line in markdown.lines(text):
+            if line.fence is None and line.text.strip() and not line.text.startswith(("#", "---")):
+                # In the index each line stands alone. In a topic's file a paragraph does.
+                if index and line.number == last + 1 and not re.match(r"[-*] |\d+\. ", line.text):
+                    items[-1] = (items[-1][0], f"{items[-1][1]} {line.text.strip()}")
+                else:
+                    items.append((line.number, line.text.strip()))
+                last = line.number
+        for number, quote in items:
+            # A link to another memory file would lead nowhere from the project.
+            wording = re.sub(r"\[([^\]]*)\]\([^):]*\)", r"\1", re.sub(r"^[-*] +", "", quote))
+            source = Source(well_formed(f"{path}:{number}"), quote)
+            reason = "Claude Code wrote this for itself, unreviewed"
+            proposal = Proposal("auto-memory", wording, reason, [source], 1.0 if index else 1.5)
+            if len(topic(wording)) > 1 and _is_clean(proposal):
+                yield proposal
+
+
+def is_known(proposal: Proposal, lines: Sequence[str]) -> bool:
+    """Whether the project's instruction files already say it."""
+    if proposal.kind == "command":
+        working = f"`{proposal.sources[1].quote}`"
+        return any(working in line for line in lines)
+    words = topic(proposal.text)
+    return proposal.kind != "skill" and any(
+        agree(proposal.text, line) or (len(words) > 1 and words <= topic(line) and not conflict(proposal.text, line))
+        for line in lines
+    )
+
+
+def _is_clean(proposal: Proposal) -> bool:
+    proposal.text = printable(proposal.text)  # what the reviewer sees is what gets written
+    return MASK not in proposal.text

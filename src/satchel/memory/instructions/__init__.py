@@ -1,0 +1,1 @@
+"""Checking and starting a project's instruction files."""

@@ -1,0 +1,1 @@
+"""A reference or a question, turned into text."""

@@ -1,0 +1,115 @@
+"""The log's copy of one source. Everything that a sync stores passes through here, and is masked here."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from satchel.base.errors import SatchelError
+from satchel.base.masking import MASK, mask
+from satchel.base.text import one_line, printable, well_formed
+from satchel.log.store import Log
+from satchel.sources import store, terms
+from satchel.sources.records import SEPARATOR, Post, Source, Thread
+
+_TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "NOTION_TOKEN")
+_SAVE_SECONDS = 2
+
+
+class Changes(msgspec.Struct):
+    added: int = 0
+    changed: int = 0
+    deleted: int = 0
+    skipped: list[str] = []  # what could not be read, and why
+
+
+class Mirror:
+    """`state` is the reader's own, and is saved with the threads before it, so that a sync can stop anywhere."""
+
+    def __init__(self, log: Log, source: Source, progress: Callable[[Changes], None] = lambda _: None) -> None:
+        self.source, self.changes = source, Changes()
+        self._log, self._progress, self._saved = log, progress, time.monotonic()
+        self._waiting: dict[str, Thread] = {}
+        self._tokens = [token for name in _TOKEN_VARIABLES if len(token := os.environ.get(name, "").strip()) >= 8]
+        (state,) = log.db.execute("SELECT state FROM sources WHERE id = ?", [source.id]).fetchone() or ["{}"]
+        self.state: dict[str, Any] = json.loads(state)
+        # Of every thread that is held, by key.
+        self.versions: dict[str, str] = dict(
+            log.db.execute("SELECT key, version FROM threads WHERE source = ?", [source.id])
+        )
+
+    def put(self, thread: Thread) -> None:
+        self.versions[thread.key] = thread.version
+        self._waiting[thread.key] = self._cleaned(thread)
+        if len(self._waiting) >= store.BATCH or time.monotonic() - self._saved > _SAVE_SECONDS:
+            self.save()
+
+    def drop(self, keys: Iterable[str]) -> None:
+        gone = list(keys)
+        for key in gone:
+            self.versions.pop(key, None)
+            self._waiting.pop(key, None)
+        self.changes.deleted += store.delete_threads(self._log, self.source, gone)
+
+    def save(self, *, finished: bool = False) -> None:
+        with self._log.transaction():
+            update = "UPDATE sources SET state = ?, unfinished = ?, synced = max(synced, ?) WHERE id = ?"
+            values = [json.dumps(self.state), not finished, time.time() if finished else 0, self.source.id]
+            if not self._log.db.execute(update, values).rowcount:
+                raise SatchelError("The source was removed during its sync. Add it again if you want it.")
+            for thread in self._waiting.values():
+                self._write(thread)
+        self._waiting.clear()
+        self._saved = time.monotonic()
+        self._progress(self.changes)
+
+    def _write(self, thread: Thread) -> None:
+        db = self._log.db
+        digest = sha256(msgspec.json.encode([thread.label, thread.title, thread.posts, thread.paths])).digest()[:16]
+        select = "SELECT id, digest FROM threads WHERE source = ? AND key = ?"
+        number, known = db.execute(select, [self.source.id, thread.key]).fetchone() or (None, None)
+        if digest == known:
+            db.execute("UPDATE threads SET version = ? WHERE id = ?", [thread.version, number])
+            return
+        if number:  # an edited thread keeps its number, so its reference holds
+            db.execute("DELETE FROM threads WHERE id = ?", [number])
+            self.changes.changed += 1
+        else:
+            self.changes.added += 1
+        text = SEPARATOR.join(post.text for post in thread.posts)
+        posts = msgspec.json.encode([msgspec.structs.replace(post, text="") for post in thread.posts]).decode()
+        authors = " ".join(dict.fromkeys(post.author for post in thread.posts))
+        parts = f"{authors} {terms.parts(f'{thread.title} {text} {authors}')}"
+        head = [number, self.source.id, thread.key, thread.version, digest, thread.posts[0].time, thread.label]
+        insert = "INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        number = db.execute(insert, [*head, thread.title, posts, parts, text]).lastrowid
+        paths = [(path, number, before) for path, before in thread.paths.items()]
+        db.executemany("INSERT INTO thread_paths VALUES (?, ?, ?)", paths)
+
+    def _cleaned(self, thread: Thread) -> Thread:
+        posts = [
+            Post(
+                self._line(post.author) or "unknown",
+                post.time if 0 < post.time < 1e11 else 0,
+                self._line(post.link, 500),
+                self._text(post.text).strip("\n").rstrip(),
+                self._line(post.label),
+            )
+            for post in thread.posts
+        ]
+        paths = {well_formed(path): well_formed(before) for path, before in thread.paths.items()}
+        return Thread(thread.key, thread.version, self._line(thread.label), self._line(thread.title), posts, paths)
+
+    def _line(self, text: str, limit: int = 300) -> str:
+        return text and one_line(self._text(text), limit)
+
+    def _text(self, text: str) -> str:
+        # Control characters go first: one inside a secret would hide it from the patterns.
+        text = printable(well_formed(text)).replace("\u2028", "\n").replace("\u2029", "\n")
+        for token in self._tokens:  # our own are known for what they are, whatever their shape
+            text = text.replace(token, MASK)
+        return mask(text)
