@@ -9,7 +9,7 @@ from pathlib import Path
 from satchel.base.errors import SatchelError
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
-VERSION = 1
+VERSION = 2
 
 
 def connect(path: Path | None, timeout: float) -> sqlite3.Connection:
