@@ -19,7 +19,7 @@ def connect(path: Path | None, timeout: float) -> sqlite3.Connection:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
     # The default rollback journal stays: unlike a WAL database, this one opens where nothing may be written.
-    db = _open(path or ":memory:", timeout)
+    db = open_file(path or ":memory:", timeout)
     _migrate(db, path)
     return db
 
@@ -27,17 +27,26 @@ def connect(path: Path | None, timeout: float) -> sqlite3.Connection:
 def connect_read_only(path: Path, timeout: float) -> sqlite3.Connection:
     if not path.exists():
         return connect(None, timeout)
-    db = _open(f"{path.absolute().as_uri()}?mode=ro", timeout)
+    db = open_read_only(path, timeout)
     return db if _version(db, path) == VERSION else private_copy(db)
 
 
 def private_copy(db: sqlite3.Connection) -> sqlite3.Connection:
     """A copy that can be written, and is gone when it is closed."""
-    copy = _open("", 0)
-    with closing(db):
-        db.backup(copy)
+    copy = copy_of(db)
     _migrate(copy, None)
     return copy
+
+
+def copy_of(db: sqlite3.Connection) -> sqlite3.Connection:
+    copy = open_file("", 0)
+    with closing(db):
+        db.backup(copy)
+    return copy
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
 def can_write(path: Path) -> bool:
@@ -62,7 +71,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def _open(target: Path | str, timeout: float) -> sqlite3.Connection:
+def open_file(target: Path | str, timeout: float) -> sqlite3.Connection:
     uri = isinstance(target, str)
     db = sqlite3.connect(target, timeout=timeout, isolation_level=None, check_same_thread=False, uri=uri)
     db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
@@ -70,11 +79,18 @@ def _open(target: Path | str, timeout: float) -> sqlite3.Connection:
     return db
 
 
+def open_read_only(path: Path, timeout: float) -> sqlite3.Connection:
+    return open_file(f"{path.absolute().as_uri()}?mode=ro", timeout)
+
+
+def version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
 def _version(db: sqlite3.Connection, path: Path | None) -> int:
-    version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise SatchelError(f"{path} has format {version}, and this Satchel reads up to {VERSION}. Upgrade Satchel.")
-    return version
+    if (found := version(db)) > VERSION:
+        raise SatchelError(f"{path} has format {found}, and this Satchel reads up to {VERSION}. Upgrade Satchel.")
+    return found
 
 
 def _migrate(db: sqlite3.Connection, path: Path | None) -> None:
@@ -84,11 +100,11 @@ def _migrate(db: sqlite3.Connection, path: Path | None) -> None:
         done = _version(db, path)  # another process may have got there first
         for script in sorted(Path(__file__).with_name("schema").glob("*.sql")):
             if int(script.name[:3]) > done:
-                _run(db, script.read_text(encoding="utf-8"))
+                run(db, script.read_text(encoding="utf-8"))
         db.execute(f"PRAGMA user_version = {VERSION}")
 
 
-def _run(db: sqlite3.Connection, script: str) -> None:
+def run(db: sqlite3.Connection, script: str) -> None:
     """Like `executescript`, which would commit first."""
     statement = ""
     for line in script.splitlines(keepends=True):

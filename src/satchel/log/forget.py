@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from satchel.log import derived
 from satchel.log.store import Log, Session
 
 DAY = 86_400
@@ -46,7 +47,11 @@ def expire_output(log: Log, days: float | None) -> None:
 def for_good(log: Log) -> Iterator[None]:
     """Make sure that the log itself is changed, and give the freed pages back. They already hold zeros."""
     log.require_writable()
-    yield
+    with log.transaction():
+        yield
+        derived.outdate(log)
+    if log.path:
+        derived.wipe(log.path)
     log.db.execute("VACUUM")
 
 
