@@ -18,7 +18,7 @@ from satchel.history.sessions import identify
 from satchel.hooks.trim import KEPT_CHARACTERS, is_trimmable
 from satchel.log.events import Call, Result
 from satchel.log.store import Log
-from satchel.window.clip import clip
+from satchel.window.compaction.clip import clip
 
 TURNS = 30  # of ten tool calls each: about what fills a window of 200,000 tokens
 

@@ -68,7 +68,7 @@ def window_without_names(budget):
     fit = Window(budget).fit
 
     def without(history):
-        with patch("satchel.window.names.index", return_value=""):
+        with patch("satchel.window.compaction.names.index", return_value=""):
             return fit(history)
 
     return without

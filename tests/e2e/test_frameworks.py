@@ -26,8 +26,8 @@ from support.histories import FORMATS, Conversation, briefs, filler, size, text_
 from support.provider import Provider, call, say
 
 from satchel import Window
+from satchel.window.formats.messages import plain
 from satchel.window.langchain import WindowMiddleware
-from satchel.window.messages import plain
 from satchel.window.openai_agents import WindowFilter
 from satchel.window.pydantic_ai import WindowCapability
 

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from satchel.window.clip import clip
+from satchel.window.compaction.clip import clip
 
 
 def test_it_keeps_the_opening_the_errors_and_the_end():

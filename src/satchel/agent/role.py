@@ -12,8 +12,8 @@ from satchel.agent.prompts import prompt, tool_descriptions
 from satchel.agent.tools.tool import Tool
 from satchel.base.errors import SatchelError
 from satchel.harnesses.instructions.loading import compact_instructions
+from satchel.window.compaction.policy import THRESHOLD
 from satchel.window.journal import Thread
-from satchel.window.policy import THRESHOLD
 
 
 class Role(Struct, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from satchel.activity.shell.parsing import Command, operands, split
 from satchel.hooks.live import Live
 from satchel.log.events import Call, Event, Result
-from satchel.window.clip import clip
+from satchel.window.compaction.clip import clip
 
 HUGE_CHARACTERS = 10_000
 KEPT_CHARACTERS = 4_000

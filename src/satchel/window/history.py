@@ -8,17 +8,17 @@ from typing import Any
 from msgspec import Struct
 
 from satchel.log.events import BRIEF_OPENING
-from satchel.window import formats
 from satchel.window.errors import HistoryError
+from satchel.window.formats import content
+from satchel.window.formats.messages import Format, Json, Message, digest, plain
+from satchel.window.formats.translate import split_user_text
 from satchel.window.journal import Journal
-from satchel.window.messages import Format, Json, Message, digest, plain
 from satchel.window.state import Logged
-from satchel.window.translate import split_user_text
 
 _LONE_REASONING = "Message {} is a reasoning item without the item that it led to. Add that, or remove it."
 
 
-class Entry(Struct):
+class Tracked(Struct):
     message: Message
     logged: Logged
     tokens: int
@@ -35,7 +35,7 @@ class History:
         self.journal, self.format = journal, format
         self.head: list[Any] = []  # the leading system messages, which a caller may rewrite freely
         self.body: list[Any] = []
-        self.entries: list[Entry] = []
+        self.entries: list[Tracked] = []
         self.edits = 0  # goes up whenever the history changes other than by growing
         self._seen: list[Any] = []  # copies of the caller's messages, which show an edit made in place
         self._sent: list[Any] = []  # the last view
@@ -44,7 +44,7 @@ class History:
 
     def follow(self, messages: list[Any]) -> None:
         """Bring the entries and the log up to date. A malformed history changes neither."""
-        start = next((index for index, message in enumerate(messages) if not formats.is_system(message)), len(messages))
+        start = next((index for index, message in enumerate(messages) if not content.is_system(message)), len(messages))
         body = self._behind_view(messages[start:])
         same = self._unchanged(body)
         entries = self.entries[:same]
@@ -116,7 +116,7 @@ class History:
                     self.edits += position in self.journal.state.limits or position < self.journal.state.unsigned
         return min(len(body), len(self._seen))
 
-    def _read(self, raw: Any, index: int, before: Entry | None) -> Entry:
+    def _read(self, raw: Any, index: int, before: Tracked | None) -> Tracked:
         data = plain(raw)
         message = read_message(data, f"Message {index}")
         if (message.calls or message.outputs) and self.format not in (None, message.format):
@@ -129,9 +129,9 @@ class History:
         asks = bool(split_user_text(message)[0]) or (message.role == "user" and "media" in message.sizes)
         running = message.server_calls ^ (before.running if before and (message.outputs or not asks) else set())
         tokens = sum(message.sizes.values())
-        return Entry(message, Logged(digest(data)), tokens, waiting, _may_cut(message, before), asks, running)
+        return Tracked(message, Logged(digest(data)), tokens, waiting, _may_cut(message, before), asks, running)
 
-    def _log(self, entries: list[Entry], same: int) -> None:
+    def _log(self, entries: list[Tracked], same: int) -> None:
         journal = self.journal
         # After a restart, the log knows messages that this process has not seen.
         for entry, logged in zip(entries[same:], journal.logged[same:], strict=False):
@@ -162,7 +162,7 @@ class History:
                 entry.logged = journal.write(entry.message, entry.logged.digest, turn_ends=ends)
             journal.add(entry.logged)
 
-    def _is_new(self, entry: Entry) -> bool:
+    def _is_new(self, entry: Tracked) -> bool:
         return all(entry.logged.digest != logged.digest for logged in self.journal.logged)
 
 
@@ -173,7 +173,7 @@ def _copy(message: Any) -> Any:
 
 def read_message(data: object, name: str) -> Message:
     try:
-        return formats.read(data)
+        return content.read(data)
     except KeyError as error:
         fault = f"has no {error}"
     except ValueError as error:
@@ -183,7 +183,7 @@ def read_message(data: object, name: str) -> Message:
     raise HistoryError(f"{name} {fault}. Pass it as Anthropic Messages, OpenAI Chat or OpenAI Responses takes it.")
 
 
-def _pair(message: Message, index: int, before: Entry | None) -> dict[str, int]:
+def _pair(message: Message, index: int, before: Tracked | None) -> dict[str, int]:
     """The calls left unanswered after this message."""
     waiting = dict(before.waiting) if before else {}
     for output in message.outputs:
@@ -202,7 +202,7 @@ def _pair(message: Message, index: int, before: Entry | None) -> dict[str, int]:
     return waiting
 
 
-def _may_cut(message: Message, before: Entry | None) -> bool:
+def _may_cut(message: Message, before: Tracked | None) -> bool:
     if before is None:
         return True
     tied = (before.message.leads or before.running) and message.role == "assistant"

@@ -12,12 +12,12 @@ import msgspec
 from satchel.base import tokens
 from satchel.base.project import find_project
 from satchel.base.text import one_line, well_formed
+from satchel.log import windows
 from satchel.log.events import Action, Call, Event, Notice, Rewind
 from satchel.log.store import Log, Session, explain
-from satchel.window import translate
-from satchel.window.errors import WindowError
-from satchel.window.messages import FRAME, Message, ToolCall, digest
-from satchel.window.options import require
+from satchel.window.errors import WindowError, require
+from satchel.window.formats import translate
+from satchel.window.formats.messages import FRAME, Message, ToolCall, digest
 from satchel.window.state import Logged, Span, SpanKind, State
 
 
@@ -45,7 +45,7 @@ def open_thread(name: str | None, folder: Path | None) -> Thread:
 class Journal:
     def __init__(self, thread: Thread, actions: Mapping[str, Action]) -> None:
         self.log, self.session, self.agent, self.actions = thread.log, thread.session, thread.agent, actions
-        self._owner = [self.session.id, self.agent]
+        self._owner = self.log, self.session, self.agent
         self._texts: dict[int, str] = {}  # unmasked, since they go into live requests
         self._calls: dict[str, tuple[Call, str]] = {}  # by the caller's id: the event, and the skill that it loads
         self.logged: list[Logged] = []
@@ -63,11 +63,9 @@ class Journal:
             self.log.set(self._writer_key, self._id)
 
     def load(self) -> None:
-        mine = "WHERE session = ? AND agent = ?"
-        rows = self.log.db.execute(f"SELECT data FROM window_messages {mine} ORDER BY position", self._owner)
-        self.logged = [msgspec.json.decode(data, type=Logged) for (data,) in rows]
-        row = self.log.db.execute(f"SELECT data FROM window_states {mine}", self._owner).fetchone()
-        self.state = msgspec.json.decode(row[0], type=State) if row else State()
+        messages, state = windows.load(*self._owner)
+        self.logged = [msgspec.json.decode(data, type=Logged) for data in messages]
+        self.state = msgspec.json.decode(state, type=State)
         for span in self.state.spans:
             if span.event and digest(self.text(span.event)) != span.digest:
                 self.state.edit(span.start)
@@ -75,9 +73,7 @@ class Journal:
     def save(self) -> None:
         used = {*self.state.pins.values(), *(span.event for span in self.state.spans)}
         self._texts = {number: text for number, text in self._texts.items() if number in used}
-        with self.log.transaction():
-            data = msgspec.json.encode(self.state).decode()
-            self.log.db.execute("REPLACE INTO window_states VALUES (?, ?, ?)", [*self._owner, data])
+        windows.save_state(*self._owner, msgspec.json.encode(self.state).decode())
 
     def append(self, *events: Event) -> list[int]:
         for event in events:
@@ -116,9 +112,8 @@ class Journal:
 
     def undo(self, position: int) -> None:
         number = self.first_number(position)
-        query = "SELECT key FROM events WHERE session = ? AND number = ?"
-        if row := self.log.db.execute(query, [self.session.id, number]).fetchone():
-            self.append(Rewind(to=row[0] or ""))
+        if event := next(self.log.events(self.session, after=number - 1, texts=()), None):  # some may be forgotten
+            self.append(Rewind(to=event.key))
             self.state.pins = {
                 title: pin for title, pin in self.state.pins.items() if pin < number or title.startswith("Pinned")
             }
@@ -126,14 +121,12 @@ class Journal:
     def truncate(self, position: int) -> None:
         self._claim()
         del self.logged[position:]
-        query = "DELETE FROM window_messages WHERE session = ? AND agent = ? AND position >= ?"
-        self.log.db.execute(query, [*self._owner, position])
+        windows.truncate(*self._owner, position)
         self.state.truncate(position)
 
     def add(self, logged: Logged) -> None:
         self._claim()
-        row = [*self._owner, len(self.logged), msgspec.json.encode(logged).decode()]
-        self.log.db.execute("REPLACE INTO window_messages VALUES (?, ?, ?, ?)", row)
+        windows.save_message(*self._owner, len(self.logged), msgspec.json.encode(logged).decode())
         self.logged.append(logged)
 
     def recognise(self, message: Message, logged: Logged) -> None:

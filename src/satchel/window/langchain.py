@@ -11,10 +11,10 @@ from langchain_core.tools import BaseTool, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from satchel.log.events import NoteKind
+from satchel.window.compaction.texts import prompt
 from satchel.window.conversations import Conversations
-from satchel.window.formats import THINKING
-from satchel.window.messages import Json
-from satchel.window.texts import prompt
+from satchel.window.formats.content import THINKING
+from satchel.window.formats.messages import Json
 from satchel.window.window import Window
 
 __all__ = ["WindowMiddleware"]

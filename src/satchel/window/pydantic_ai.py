@@ -13,9 +13,9 @@ from pydantic_ai.messages import BaseToolReturnPart, ModelMessage, ModelRequest,
 from pydantic_ai.models import ModelRequestContext
 
 from satchel.log.events import NoteKind
+from satchel.window.compaction.texts import prompt
 from satchel.window.conversations import Conversations
-from satchel.window.messages import Json
-from satchel.window.texts import prompt
+from satchel.window.formats.messages import Json
 from satchel.window.window import Window
 
 __all__ = ["WindowCapability"]

@@ -5,8 +5,8 @@ from typing import get_args
 from msgspec import Struct
 
 from satchel.log.events import NoteKind
-from satchel.window.messages import Format, Json
-from satchel.window.texts import prompt
+from satchel.window.compaction.texts import prompt
+from satchel.window.formats.messages import Format, Json
 
 
 class RecallArguments(Struct):

@@ -19,20 +19,21 @@ from satchel.base.text import one_line, well_formed
 from satchel.brief.notes import make_note
 from satchel.log.events import Action, Call, Compaction, Note, NoteKind
 from satchel.log.store import explain
-from satchel.window import formats, policy, texts, tools, view
-from satchel.window.compaction import Compactor, Order, Steps, thrashing
-from satchel.window.errors import HistoryError, WindowError
+from satchel.window import tools
+from satchel.window.compaction import policy, texts, view
+from satchel.window.compaction.compactor import Compactor, Order, Steps, thrashing
+from satchel.window.compaction.meter import Meter
+from satchel.window.compaction.policy import Room
+from satchel.window.compaction.rendering import Rendering
+from satchel.window.compaction.summarizer import Summarizer, ask, ask_async
+from satchel.window.errors import HistoryError, WindowError, require, require_among, require_text, require_tokens
+from satchel.window.formats import content
+from satchel.window.formats.messages import Format, Json, parse_arguments
+from satchel.window.formats.translate import split_user_text
+from satchel.window.formats.usage import usage_event
 from satchel.window.history import History
 from satchel.window.journal import Journal, Thread, open_thread
 from satchel.window.lookup import look_up
-from satchel.window.messages import Format, Json, parse_arguments
-from satchel.window.meter import Meter
-from satchel.window.options import require, require_among, require_text, require_tokens
-from satchel.window.policy import Room
-from satchel.window.rendering import Rendering
-from satchel.window.summarizer import Summarizer, ask, ask_async
-from satchel.window.translate import split_user_text
-from satchel.window.usage import usage_event
 
 _REFILLS = 4  # requests in a row that overflow before it counts as thrashing
 
@@ -194,7 +195,7 @@ class Window:
                 return []
             journal.state.compactions += 1
             journal.append(Compaction(trigger="auto"))
-            opening = formats.user_message(self._compactor.opening(events, self._room()))
+            opening = content.user_message(self._compactor.opening(events, self._room()))
             self._history.restart(opening)
             return [opening]
 

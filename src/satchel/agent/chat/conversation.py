@@ -20,7 +20,7 @@ from satchel.base.text import one_line
 from satchel.gauge.figures import dollars, short
 from satchel.log.events import Notice, Prompt, Reply
 from satchel.log.store import Log, Session
-from satchel.window.view import shorten
+from satchel.window.compaction.view import shorten
 
 CACHE_SECONDS = {"5m": 300, "1h": 3600, "openai": 1800}
 IDLE_FILL = 20_000  # tokens; below this, writing the cache again costs next to nothing

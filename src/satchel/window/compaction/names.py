@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from satchel.base.budget import Budget
 from satchel.base.masking import mask
 from satchel.base.text import printable
-from satchel.window import view
-from satchel.window.history import Entry
+from satchel.window.compaction import view
+from satchel.window.history import Tracked
 from satchel.window.state import State
 
 _WORD = re.compile(r"(?<![\w.-])[\w.-]{6,70}(?![\w.-])", re.ASCII)
@@ -19,7 +19,7 @@ _CODE = re.compile(r"[a-z][A-Z]|_|\.[a-z]{1,4}$|^(?=.*\d)(?=.*[a-f])[0-9a-f]{7,4
 _HEADING = "Names in what was left out; recall finds each:"
 
 
-def index(entries: Sequence[Entry], state: State, shown: Iterable[int], limit: int) -> str:
+def index(entries: Sequence[Tracked], state: State, shown: Iterable[int], limit: int) -> str:
     """The likeliest to be needed again: those that the agent used itself, often and lately. It may be empty."""
     present: set[str] = set()
     for place in shown:
@@ -39,7 +39,7 @@ def index(entries: Sequence[Entry], state: State, shown: Iterable[int], limit: i
     return text(Budget(tokens=limit).most(text, len(ranked)))
 
 
-def _names(entry: Entry) -> tuple[str, ...]:
+def _names(entry: Tracked) -> tuple[str, ...]:
     if entry.names is None:
         message = entry.message
         arguments = [text for call in message.calls for text in _strings(call.arguments)]

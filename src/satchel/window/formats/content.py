@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from satchel.base import tokens
-from satchel.window.messages import FRAME, Format, Json, Message, Output, Role, dump
+from satchel.window.formats.messages import FRAME, Format, Json, Message, Output, Role, dump
 
 IMAGE = 1600  # tokens; about the most that a provider charges for one at its standard size
 THINKING = ("thinking", "redacted_thinking")

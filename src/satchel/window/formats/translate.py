@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from satchel.log import events
 from satchel.log.calls import exit_outcome, make_call, make_step
 from satchel.log.events import BRIEF_OPENING, Action, Call, Event, Notice, Outcome, Prompt, Result
-from satchel.window.messages import Message, Output, ToolCall
+from satchel.window.formats.messages import Message, Output, ToolCall
 
 _NAMES: dict[Action, str] = {
     "read": "read readfile view viewfile open openfile cat show",

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from satchel.base import tokens
-from satchel.window.clip import clip
-from satchel.window.history import Entry
-from satchel.window.messages import Output
+from satchel.window.compaction.clip import clip
+from satchel.window.formats.messages import Output
+from satchel.window.history import Tracked
 from satchel.window.state import Span, State
 
 Part = int | Span  # a position, or what stands in for several
@@ -34,11 +34,11 @@ def live(state: State, length: int) -> list[int]:
     return positions(layout(State(spans=rewinds), length))
 
 
-def total(entries: Sequence[Entry], state: State) -> int:
+def total(entries: Sequence[Tracked], state: State) -> int:
     return size(entries, state, layout(state, len(entries)))
 
 
-def size(entries: Sequence[Entry], state: State, parts: Iterable[Part]) -> int:
+def size(entries: Sequence[Tracked], state: State, parts: Iterable[Part]) -> int:
     total = 0
     for part in parts:
         if isinstance(part, Span):
@@ -51,7 +51,7 @@ def size(entries: Sequence[Entry], state: State, parts: Iterable[Part]) -> int:
     return total
 
 
-def kinds(entries: Sequence[Entry], state: State) -> Counter[str]:
+def kinds(entries: Sequence[Tracked], state: State) -> Counter[str]:
     total: Counter[str] = Counter()
     for part in layout(state, len(entries)):
         if isinstance(part, Span):
@@ -75,7 +75,7 @@ def shorten(text: str, limit: int, number: int) -> str:
     return short
 
 
-def shortened(entry: Entry, limit: int) -> tuple[dict[str, str], int]:
+def shortened(entry: Tracked, limit: int) -> tuple[dict[str, str], int]:
     """New texts for a message's results, and the tokens that they save."""
     if limit not in entry.shortened:
         texts, saved = {}, 0

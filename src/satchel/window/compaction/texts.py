@@ -12,8 +12,8 @@ from satchel.base.errors import SatchelError
 from satchel.base.text import plural, read_text, shorten
 from satchel.brief import render
 from satchel.log.events import BRIEF_OPENING, Call, Event, Notice, Prompt, Reply, Result, Summary
-from satchel.window import view
-from satchel.window.clip import clip
+from satchel.window.compaction import view
+from satchel.window.compaction.clip import clip
 from satchel.window.journal import Journal
 
 PIN, ALL_PINS = 5_000, 25_000  # tokens
@@ -24,7 +24,7 @@ POINTER = f"{BRIEF_OPENING} earlier turns were left out to fit the window. The r
 
 
 def prompt(name: str) -> str:
-    return files(__package__).joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
+    return files("satchel.window").joinpath("prompts", f"{name}.md").read_text(encoding="utf-8").strip()
 
 
 def tagged(tag: str, about: str, text: str) -> str:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from satchel.window import formats, view
+from satchel.window.compaction import view
+from satchel.window.formats import content
+from satchel.window.formats.messages import plain
 from satchel.window.history import History
-from satchel.window.messages import plain
 from satchel.window.state import Span
 
 
@@ -42,14 +43,14 @@ class Rendering:
         self._size += view.size(entries, state, parts)
         for part in parts:
             if isinstance(part, Span):
-                self._add(formats.user_message(self._history.journal.text(part.event)) if part.event else None)
+                self._add(content.user_message(self._history.journal.text(part.event)) if part.event else None)
                 continue
             limit = state.limits.get(part)
             outputs = {} if limit is None else view.shortened(entries[part], limit)[0]
             unsigned = part < state.unsigned and entries[part].message.signed > 0
             if outputs or unsigned:
                 data = plain(self._history.body[part])
-                self._add(formats.rewrite(data, outputs, media=limit != 0, thinking=not unsigned))
+                self._add(content.rewrite(data, outputs, media=limit != 0, thinking=not unsigned))
             else:
                 self._places.append(part)
 

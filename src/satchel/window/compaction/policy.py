@@ -6,8 +6,8 @@ from functools import partial
 
 from msgspec import Struct
 
-from satchel.window import view
-from satchel.window.history import Entry
+from satchel.window.compaction import view
+from satchel.window.history import Tracked
 from satchel.window.state import Span, State
 
 THRESHOLD = 0.8  # of the budget
@@ -35,7 +35,7 @@ class Cut(Struct, frozen=True):
     keep: tuple[int, ...] = ()
 
 
-def admit(entries: Sequence[Entry], state: State, limit: int) -> None:
+def admit(entries: Sequence[Tracked], state: State, limit: int) -> None:
     """Shorten huge results that no view has shown yet. Parallel calls share half as much again as one may take."""
     batch: list[int] = []
     for position in range(state.sent, len(entries)):
@@ -50,7 +50,7 @@ def admit(entries: Sequence[Entry], state: State, limit: int) -> None:
             batch = []
 
 
-def unsign(entries: Sequence[Entry], state: State) -> None:
+def unsign(entries: Sequence[Tracked], state: State) -> None:
     """Anthropic binds thinking to all that precedes it, and lets only the oldest, the newest or all of it go."""
     if state.edited is not None:
         shown = view.positions(view.layout(state, len(entries)))
@@ -58,7 +58,7 @@ def unsign(entries: Sequence[Entry], state: State) -> None:
             state.unsigned = len(entries)
 
 
-def honour_boundary(entries: Sequence[Entry], state: State) -> None:
+def honour_boundary(entries: Sequence[Tracked], state: State) -> None:
     """Leave out what the provider's own compaction has replaced already."""
     shown = view.positions(view.layout(state, len(entries)))
     boundary = max((place for place in shown if entries[place].message.boundary), default=0)
@@ -79,7 +79,9 @@ def replace(state: State, new: Span) -> None:
     ] + [new]
 
 
-def choose(entries: Sequence[Entry], state: State, room: Room, needed: int, reserve: int, *, deep: bool) -> Cut | None:
+def choose(
+    entries: Sequence[Tracked], state: State, room: Room, needed: int, reserve: int, *, deep: bool
+) -> Cut | None:
     """One big step: clear old output, and if that is not enough, cut old turns.
 
     Their brief wants `reserve` tokens, and loses what matters with fewer than `needed`.
@@ -119,12 +121,12 @@ def trim(cut: Cut) -> Cut:
     return Cut(start, cut.end, tuple(place for place in cut.keep if start <= place < cut.end))
 
 
-def size_without(entries: Sequence[Entry], state: State, cut: Cut) -> int:
+def size_without(entries: Sequence[Tracked], state: State, cut: Cut) -> int:
     """The view's size after a cut, before its brief is added."""
     return view.size(entries, state, after_cut(state, len(entries), cut))
 
 
-def floor(entries: Sequence[Entry], shown: Sequence[int]) -> int:
+def floor(entries: Sequence[Tracked], shown: Sequence[int]) -> int:
     """A provider's compaction block has to stay, and stay first."""
     boundary = max((place for place in shown if entries[place].message.boundary), default=None)
     if boundary is None:
@@ -132,7 +134,7 @@ def floor(entries: Sequence[Entry], shown: Sequence[int]) -> int:
     return next((place for place in shown if place > boundary and entries[place].cut), len(entries))
 
 
-def request(entries: Sequence[Entry], shown: Sequence[int], limit: int) -> tuple[int, ...]:
+def request(entries: Sequence[Tracked], shown: Sequence[int], limit: int) -> tuple[int, ...]:
     """The user's latest message, and those right before it while they are within a limit."""
     last = max((place for place in shown if _is_request(entries[place])), default=None)
     found = [] if last is None else [last]
@@ -142,7 +144,7 @@ def request(entries: Sequence[Entry], shown: Sequence[int], limit: int) -> tuple
     return tuple(found)
 
 
-def _is_request(entry: Entry) -> bool:
+def _is_request(entry: Tracked) -> bool:
     return entry.asks and not entry.message.outputs
 
 
@@ -164,12 +166,12 @@ def _earliest(cuts: Sequence[int], fits: Callable[[int], bool]) -> int:
     return cuts[min(bisect_left(cuts, True, key=fits), len(cuts) - 1)]
 
 
-def _turns(entries: Sequence[Entry], cuts: Sequence[int]) -> list[int]:
+def _turns(entries: Sequence[Tracked], cuts: Sequence[int]) -> list[int]:
     return [place for place in cuts if place < len(entries) and entries[place].message.role == "assistant"]
 
 
 def _protect(
-    entries: Sequence[Entry], state: State, shown: Sequence[int], cuts: Sequence[int], room: Room, cost: Cost
+    entries: Sequence[Tracked], state: State, shown: Sequence[int], cuts: Sequence[int], room: Room, cost: Cost
 ) -> int:
     """Where the latest turns begin: the last two replies, and the last two results unless they lie far back."""
     turns = _turns(entries, cuts)
@@ -187,7 +189,7 @@ def _protect(
 
 
 def _squeeze(
-    entries: Sequence[Entry],
+    entries: Sequence[Tracked],
     state: State,
     shown: Sequence[int],
     cuts: Sequence[int],
@@ -217,7 +219,7 @@ def _under(cost: Cost, end: int, limit: int) -> bool:
     return cost(end) <= limit
 
 
-def _shrink(entries: Sequence[Entry], state: State, places: Sequence[int], fits: Callable[[], bool]) -> bool:
+def _shrink(entries: Sequence[Tracked], state: State, places: Sequence[int], fits: Callable[[], bool]) -> bool:
     """Cut the largest results by a third at a time. Their images go last."""
     places = [place for place in places if entries[place].message.outputs]
     limit = max((output.tokens for place in places for output in entries[place].message.outputs), default=0)

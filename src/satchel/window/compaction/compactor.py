@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from satchel.log.events import Compaction, Event, Summary
-from satchel.window import policy, texts, view
-from satchel.window.briefing import gather
+from satchel.window.compaction import policy, texts, view
+from satchel.window.compaction.briefing import gather
+from satchel.window.compaction.policy import Cut, Room
 from satchel.window.errors import WindowError
-from satchel.window.history import Entry, History
-from satchel.window.messages import FRAME
-from satchel.window.policy import Cut, Room
+from satchel.window.formats.messages import FRAME
+from satchel.window.history import History, Tracked
 from satchel.window.state import Span, State
 
 # Yields a prompt for the summariser and is sent its answer, so that one body serves both `fit` and `afit`.
@@ -90,7 +90,7 @@ class Compactor(Struct):
         return texts.summary_prompt(events, "\n".join(filter(None, steering)), limit, answer)
 
 
-def _part(entries: Sequence[Entry], state: State, order: Order, room: Room) -> Cut | None:
+def _part(entries: Sequence[Tracked], state: State, order: Order, room: Room) -> Cut | None:
     """The cut for "from here" or "up to here". It takes in whole any brief that it touches."""
     shown = view.positions(view.layout(state, len(entries)))
     start = max(order.start or 0, policy.floor(entries, shown))

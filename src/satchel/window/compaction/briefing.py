@@ -7,11 +7,11 @@ from msgspec import Struct
 from satchel.base import tokens
 from satchel.base.masking import mask
 from satchel.log.events import Summary
-from satchel.window import names, policy, texts, view
+from satchel.window.compaction import names, policy, texts, view
+from satchel.window.compaction.policy import Cut, Room
+from satchel.window.formats.translate import split_user_text
 from satchel.window.history import History
-from satchel.window.policy import Cut, Room
 from satchel.window.state import State
-from satchel.window.translate import split_user_text
 
 _LABEL = 45  # tokens around an earlier request
 

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 from satchel.base import tokens
+from satchel.window.compaction.policy import THRESHOLD, Room
+from satchel.window.errors import require
+from satchel.window.formats.messages import digest, dump, plain
 from satchel.window.history import read_message
-from satchel.window.messages import digest, dump, plain
-from satchel.window.options import require
-from satchel.window.policy import THRESHOLD, Room
 from satchel.window.state import State
 
 

@@ -1,0 +1,1 @@
+"""Each provider's messages and usage reports, read into neutral records."""
