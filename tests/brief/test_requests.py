@@ -2,7 +2,7 @@ import pytest
 from support.reading import quoted
 from support.story import section
 
-from satchel.brief import words
+from satchel.brief.prose.instructions import is_standing, standing_sentences
 
 
 def test_an_answered_request_is_not_work_in_progress(story, brief):
@@ -128,7 +128,7 @@ def test_nobody_else_can_write_a_quoted_line(story, brief):
     ],
 )
 def test_which_sentences_are_standing_instructions(sentence, standing):
-    assert words.is_standing(sentence) == standing
+    assert is_standing(sentence) == standing
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_which_sentences_are_standing_instructions(sentence, standing):
     ],
 )
 def test_an_instruction_is_never_cut_from_what_gives_it_its_sense(text, rules):
-    assert words.standing_sentences(text) == rules
+    assert standing_sentences(text) == rules
 
 
 def test_a_rule_does_not_outlast_its_withdrawal(story, brief):

@@ -78,7 +78,8 @@ async def _explore(host: Host, question: str) -> Exploration:
         raise SatchelError(f"{host.model.name} gave no answer in {ROUNDS} rounds. Ask a narrower question.")
     if outcome.error:
         raise SatchelError(outcome.error)
-    answer, ranges, dropped = check_ranges(_shortened(mask(outcome.text.strip())), host.folder, host.root)
+    answer = Budget(ANSWER).head(mask(outcome.text.strip()), "Ask a narrower question.")
+    answer, ranges, dropped = check_ranges(answer, host.folder, host.root)
     read = tokens.count(seed) + sum(tokens.count(event.text) for event in host.log.events(host.session, [Result]))
     return Exploration(answer, ranges, dropped, read, max(read - tokens.count(answer), 0), host.model.name, host.cost)
 
@@ -110,12 +111,3 @@ def _length(root: Path, path: Path) -> int:
         return len(lines_of(locate(root, path)))
     except (SatchelError, OSError):
         return 0
-
-
-def _shortened(text: str) -> str:
-    words = re.findall(r"\s*\S+", text)
-
-    def render(count: int) -> str:
-        return "".join(words[:count]) + (" [Cut here. Ask a narrower question.]" if count < len(words) else "")
-
-    return text if Budget(ANSWER).fits(text) else render(Budget(ANSWER).most(render, len(words)))

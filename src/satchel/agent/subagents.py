@@ -100,4 +100,4 @@ def findings(events: Sequence[Event], budget: int) -> str:
         left_out = [f"({len(lines) - count} more entries; recall searches them.)"] if count < len(lines) else []
         return "\n".join(left_out + [line for _, _, line in sorted(lines[:count], key=lambda entry: entry[1])])
 
-    return render(Budget(budget).most(render, len(lines)))
+    return Budget(budget).fullest(render, len(lines))

@@ -1,7 +1,7 @@
-"""Hard limits on output."""
+"""Hard limits on output, and the ways to fit a text within one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from msgspec import Struct
 
@@ -32,6 +32,44 @@ class Budget(Struct, frozen=True):
             middle = (low + high) // 2
             low, high = (middle, high) if self.fits(render(middle)) else (low, middle)
         return low
+
+    def fullest(self, render: Callable[[int], str], limit: int) -> str:
+        """`render(n)` for the largest n that fits. `render(0)` if none does, which may itself be too large."""
+        return render(self.most(render, limit))
+
+    def head(self, text: str, onward: str) -> str:
+        """The text, or as many of its first words as fit ahead of a line that says how to see the rest."""
+        if self.fits(text):
+            return text
+
+        def opening(length: int) -> str:
+            end = text.rfind("\n", length * 3 // 4, length + 1)
+            end = end if end >= 0 else max(text.rfind(" ", 0, length + 1), length - 40, 0)
+            return f"{text[:end]}\n[Cut here. {onward}]".lstrip("\n")
+
+        return self.fullest(opening, len(text))
+
+
+class Room:
+    """A budget that is filled part by part, the most wanted first. Each part is counted with a line break."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._costs: dict[Hashable, tuple[int, int]] = {}
+        self._tokens = self._size = 0
+
+    def take(self, key: Hashable, text: str, share: float = 1) -> bool:
+        """Take the part in place of any with its key, unless that would fill more than `share` of the budget."""
+        had_tokens, had_size = self._costs.get(key, (0, 0))
+        size = len(text.encode("utf-8", "replace")) + 1
+        if self._budget.size is not None and self._size + size - had_size > self._budget.size * share:
+            return False
+        count = 0 if self._budget.tokens is None else tokens.count(text) + 1
+        if self._budget.tokens is not None and self._tokens + count - had_tokens > self._budget.tokens * share:
+            return False
+        self._costs[key] = count, size
+        self._tokens, self._size = self._tokens + count - had_tokens, self._size + size - had_size
+        return True
 
 
 def parse_tokens(text: str) -> int:

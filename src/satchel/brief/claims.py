@@ -7,9 +7,9 @@ from msgspec import Struct
 from satchel.activity.checks.runners import Kind, runs_everything
 from satchel.activity.shell.effects import effects
 from satchel.base.patterns import holds, literal, without
-from satchel.brief import words
 from satchel.brief.commits import pushes
 from satchel.brief.facts import Facts
+from satchel.brief.prose.excerpts import sentences
 from satchel.brief.status import Check, TextOf
 
 _GOOD = (
@@ -52,7 +52,7 @@ def corrections(
     summary: str, facts: Facts, text_of: TextOf, checks: list[Check], before: int | None = None
 ) -> list[Correction]:
     """What the summary gets wrong and still matters. Events from `before` on happened after it was written."""
-    said = [sentence.translate(_MARKUP).strip(" -.✅✓").lower() for sentence in words.sentences(summary[-60_000:])]
+    said = [sentence.translate(_MARKUP).strip(" -.✅✓").lower() for sentence in sentences(summary[-60_000:])]
     found = [*_about_checks(said, checks), *_about_plan(said, facts), *_about_push(said, facts, text_of)]
     return [correction for correction, started in found if before is None or started < before]
 

@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from satchel.activity.shell.effects import effects
 from satchel.base.text import shorten
-from satchel.brief import words
 from satchel.brief.facts import KEPT, OPENS_TURN, SCRATCH, Facts, Run, Said, Touch, check_key, is_outside
+from satchel.brief.prose.excerpts import focus_words, matches
+from satchel.brief.prose.instructions import standing_sentences, withdrawals
+from satchel.brief.prose.requests import stands_alone
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
     Branch,
@@ -67,7 +69,7 @@ def _find_threads(log: Log, facts: Facts) -> None:
 
 
 def fold(session: Session, events: Iterable[Event], focus: str = "") -> Facts:
-    folding = _Folding(Facts(session), words.focus_words(focus))
+    folding = _Folding(Facts(session), focus_words(focus))
     for event in events:
         folding.add(event)
     folding.close_reply(ended_turn=folding.facts.state == "answered")
@@ -120,11 +122,11 @@ class _Folding(Struct):
         match event:
             case Prompt():
                 self.close_reply(ended_turn=facts.state == "answered")
-                rules = words.standing_sentences(shorten(event.text, 10 * _MAX_PROMPT))
-                rules += [taken for taken in words.withdrawals(event.text, self.rules) if taken not in rules]
+                rules = standing_sentences(shorten(event.text, 10 * _MAX_PROMPT))
+                rules += [taken for taken in withdrawals(event.text, self.rules) if taken not in rules]
                 self.rules = [*self.rules, *rules][-100:]
                 event.text = shorten(event.text, _MAX_PROMPT)
-                if facts.last is None and facts.said and words.stands_alone(facts.said[-1].prompt.text):
+                if facts.last is None and facts.said and stands_alone(facts.said[-1].prompt.text):
                     self.spoken = None  # a new request has come between
                 facts.said.append(Said(event, self.spoken, rules))
                 facts.state = "working"
@@ -135,7 +137,7 @@ class _Folding(Struct):
                 self.reply = self.spoken = facts.last = event
                 # Some versions do not record that a call is about to follow. Words that end in a colon say so.
                 facts.state = "working" if event.interim or event.text.rstrip().endswith((":", "：")) else "answered"
-                if words.matches(event.text, self.focus):
+                if matches(event.text, self.focus):
                     facts.in_focus.append(event)
             case Stop(reason="completed"):
                 facts.state = "answered" if isinstance(facts.last, Reply) else facts.state

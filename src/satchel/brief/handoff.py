@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from satchel.base.budget import Budget
-from satchel.brief import conversation, work
 from satchel.brief.layout import Item, Rank, Section, fit, item
 from satchel.brief.notes import note_items
 from satchel.brief.render import openings
-from satchel.brief.survey import Survey, session_folder, survey
-from satchel.brief.working import working_section
+from satchel.brief.sections import conversation, work
+from satchel.brief.sections.working_file import working_section
+from satchel.brief.snapshot import Snapshot, session_folder, take_snapshot
 from satchel.log.events import HANDOFF_OPENING, NoteKind
 from satchel.log.store import Log, Session
 
@@ -16,10 +16,10 @@ DEFAULT_BUDGET = Budget(size=16_000)
 
 
 def handoff(log: Log, session: Session, budget: Budget = DEFAULT_BUDGET, *, opener: str = "") -> str:
-    return render_handoff(survey(log, session, root=session_folder(session)), budget, opener=opener)
+    return render_handoff(take_snapshot(log, session, root=session_folder(session)), budget, opener=opener)
 
 
-def render_handoff(found: Survey, budget: Budget, *, opener: str = "") -> str:
+def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
     facts, text_of = found.facts, found.text_of
 
     def notes(title: str, kind: NoteKind, *more: Item) -> Section:

@@ -6,10 +6,10 @@ from enum import IntEnum
 from msgspec import Struct
 
 from satchel.base import tokens
-from satchel.base.budget import Budget
+from satchel.base.budget import Budget, Room
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line, printable, shorten, well_formed
-from satchel.brief import words
+from satchel.brief.prose.excerpts import focus_words, gist, matches, shortened
 
 GAP = " …\n… "
 
@@ -59,7 +59,7 @@ def quoted(text: str, ref: str, limit: int) -> str:
 
 def indented(text: str, limit: int) -> str:
     """Anyone else's words, which can pass for neither a quotation nor a heading."""
-    lines = printable(words.shortened(text.strip(), limit)).splitlines()
+    lines = printable(shortened(text.strip(), limit)).splitlines()
     lines = [line for line in lines if not line.lstrip().startswith("```")]  # a cut could leave one open
     return "\n".join(f"  {line.strip().lstrip('> ')}" for line in lines if line.strip(" \t-=|`>:"))
 
@@ -70,7 +70,7 @@ def error_block(lines: list[str]) -> str:
 
 def claimed(text: str, limit: int) -> str:
     """An agent's own words."""
-    return indented(words.gist(text, limit), limit)
+    return indented(gist(text, limit), limit)
 
 
 def fit(
@@ -80,15 +80,13 @@ def fit(
     focus: str = "",
 ) -> str:
     """The text, under the longest opening that leaves some room."""
-    wanted = words.focus_words(focus)
+    wanted = focus_words(focus)
     offers = []
     for s, section in enumerate(sections):
         for i, entry in enumerate(section.items):
-            in_focus = words.matches(entry.versions[-1][1], wanted)
+            in_focus = matches(entry.versions[-1][1], wanted)
             for v, (rank, text) in enumerate(entry.versions):
-                boost = (
-                    in_focus and rank > Rank.FOCUS and (v == 0 or not words.matches(entry.versions[v - 1][1], wanted))
-                )
+                boost = in_focus and rank > Rank.FOCUS and (v == 0 or not matches(entry.versions[v - 1][1], wanted))
                 offers.append((Rank.FOCUS + rank / 100 if boost else rank, s, i, v, text))
     offers.sort()
     opening = next((text for text in openings if budget.fits(text * 3)), openings[-1])
@@ -114,23 +112,15 @@ def _choose(
     offers: list[tuple[float, int, int, int, str]], sections: Sequence[Section], budget: Budget, fixed: str
 ) -> list[tuple[int, int, str]]:
     """The offers taken, in order. A later one for the same item replaces the earlier."""
-
-    def cost(text: str) -> tuple[int, int]:
-        return len(text.encode("utf-8", "replace")) + 1, tokens.count(text) + 1 if budget.tokens else 0
-
-    size, count = cost(fixed)
-    taken: list[tuple[int, int, str]] = []
-    held: dict[tuple[int, int], tuple[int, tuple[int, int]]] = {}
-    opened: set[int] = set()
+    room, taken = Room(budget), []
+    room.take("fixed", fixed)
+    held: dict[tuple[int, int], int] = {}
+    opener: dict[int, int] = {}  # the item that pays for its section's title
     for _, s, i, version, text in offers:
-        had_version, had = held.get((s, i), (-1, (0, 0)))
-        if version < had_version or (budget.size and size + len(text) - had[0] > budget.size):
-            continue
-        price, title = cost(text), (0, 0) if s in opened else cost(f"\n## {sections[s].title}")
-        new_size, new_count = size + price[0] + title[0] - had[0], count + price[1] + title[1] - had[1]
-        if new_size <= (budget.size or new_size) and new_count <= (budget.tokens or new_count):
-            size, count, held[s, i] = new_size, new_count, (version, price)
-            opened.add(s)
+        title = f"\n## {sections[s].title}\n" if opener.get(s, i) == i else ""
+        if version > held.get((s, i), -1) and room.take((s, i), title + text):
+            held[s, i] = version
+            opener.setdefault(s, i)
             taken.append((s, i, text))
     return taken
 

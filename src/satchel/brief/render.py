@@ -5,11 +5,11 @@ from pathlib import Path
 
 from satchel.base.budget import Budget
 from satchel.base.text import one_line, plural
-from satchel.brief import conversation, work
 from satchel.brief.layout import Rank, Section, fit, item
 from satchel.brief.notes import notes_section
-from satchel.brief.survey import Survey, survey
-from satchel.brief.working import working_section
+from satchel.brief.sections import conversation, work
+from satchel.brief.sections.working_file import working_section
+from satchel.brief.snapshot import Snapshot, take_snapshot
 from satchel.log.events import BRIEF_OPENING
 from satchel.log.store import Log, Session
 
@@ -29,13 +29,13 @@ def brief(
     shown: Collection[int] = (),
     extra: Sequence[Section] = (),
 ) -> str:
-    """The brief's text. See `survey` and `render` for the options."""
-    found = survey(log, session, focus=focus, root=root, summary=summary, agent=agent)
+    """The brief's text. See `take_snapshot` and `render` for the options."""
+    found = take_snapshot(log, session, focus=focus, root=root, summary=summary, agent=agent)
     return render(found, budget, focus=focus, opener=opener, shown=shown, extra=extra)
 
 
 def render(
-    found: Survey,
+    found: Snapshot,
     budget: Budget,
     *,
     focus: str = "",
@@ -71,7 +71,7 @@ def render(
     )
 
 
-def openings(found: Survey, title: str, opener: str = "") -> list[str]:
+def openings(found: Snapshot, title: str, opener: str = "") -> list[str]:
     """The first line, in full and for a tight budget."""
     facts = found.facts
     opener = opener or f"satchel recall {facts.session.name}:e{facts.said[-1].prompt.number if facts.said else 1}"

@@ -4,14 +4,15 @@ from pathlib import Path
 
 from satchel.base.budget import Budget
 from satchel.base.text import one_line
-from satchel.brief import conversation, words, work
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
 from satchel.brief.handoff import handoff, take_next
 from satchel.brief.layout import Rank, Section, aged, fit, indented, item, quoted
 from satchel.brief.notes import notes_section
+from satchel.brief.prose.instructions import MAX_RULE
 from satchel.brief.render import openings
-from satchel.brief.survey import Survey, session_folder, survey
+from satchel.brief.sections import conversation, work
+from satchel.brief.snapshot import Snapshot, session_folder, take_snapshot
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
 
@@ -22,7 +23,7 @@ def is_unfinished(facts: Facts) -> bool:
 
 def resume_text(log: Log, session: Session, budget: Budget) -> str:
     """The resume point, and a manifest of the subagents."""
-    found = survey(log, session)
+    found = take_snapshot(log, session)
     facts = found.facts
     if not is_unfinished(facts):
         return ""
@@ -36,7 +37,7 @@ def resume_text(log: Log, session: Session, budget: Budget) -> str:
     return fit(openings(found, f"Satchel resume point: session {session.name} stopped in mid-work."), sections, budget)
 
 
-def manifest(found: Survey) -> Section:
+def manifest(found: Snapshot) -> Section:
     """Each subagent of this turn, and any that never finished: its task, and its result or its findings so far."""
     facts, items = found.facts, []
     for run in (run for run in facts.subagents if not run.finished or run.call.number > facts.turn_start):
@@ -81,7 +82,7 @@ def subagent_text(log: Log, session: Session, budget: Budget) -> str:
     facts = gather(log, session)
     rules = conversation.instructions(facts)
     items = [
-        item(aged(Rank.RULE, len(rules) - index), quoted(rule, f"e{number}", words.MAX_RULE))
+        item(aged(Rank.RULE, len(rules) - index), quoted(rule, f"e{number}", MAX_RULE))
         for index, (rule, number) in enumerate(rules.items())
     ]
     sections = [

@@ -23,12 +23,12 @@ def command(name: str | None, budget: int | None, focus: str, as_json: bool) -> 
     from satchel.base.project import find_project
     from satchel.brief.render import DEFAULT_BUDGET, render
     from satchel.brief.settings import configured_tokens
-    from satchel.brief.survey import session_folder, survey
+    from satchel.brief.snapshot import session_folder, take_snapshot
     from satchel.history.sessions import open_session, opener_for
 
     budget = budget or configured_tokens(find_project().root)
     with open_session(name) as (log, session):
-        found = survey(log, session, focus=focus, root=session_folder(session))
+        found = take_snapshot(log, session, focus=focus, root=session_folder(session))
         text = render(found, Budget(budget) if budget else DEFAULT_BUDGET, focus=focus, opener=opener_for(log, name))
         if as_json:
             from satchel.brief.report import brief_report

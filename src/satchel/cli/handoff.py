@@ -41,7 +41,7 @@ def command(
     from satchel.base.project import find_project
     from satchel.brief.handoff import DEFAULT_BUDGET, offer_next, render_handoff
     from satchel.brief.report import handoff_report
-    from satchel.brief.survey import session_folder, survey
+    from satchel.brief.snapshot import session_folder, take_snapshot
     from satchel.history.sessions import open_session, opener_for
 
     if harness and for_next:
@@ -51,7 +51,7 @@ def command(
         opener = opener_for(log, name)
         if for_next and opener:
             raise click.UsageError("--next takes a session of this project. For a file, use --to or --output.")
-        found = survey(log, session, root=session_folder(session))
+        found = take_snapshot(log, session, root=session_folder(session))
         limit = Budget(budget, _ARGUMENT_BYTES if harness else None) if budget else DEFAULT_BUDGET
         report = handoff_report(found, render_handoff(found, limit, opener=opener))
         if for_next:

@@ -42,7 +42,7 @@ def fit(build: Callable[[int], Answer], most: int, budget: int | None, as_json: 
     if budget is None:
         return text(most)
     limit = Budget(tokens=budget - 1)
-    best = text(limit.most(text, most))
+    best = limit.fullest(text, most)
     if not limit.fits(best):
         raise SatchelError(f"The budget is too small for any answer. Give at least {tokens.count(best) + 1} tokens.")
     return best

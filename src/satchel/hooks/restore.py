@@ -22,10 +22,10 @@ def brief_text(
 ) -> str:
     """`summary` is that of a compaction which the transcript does not hold yet."""
     from satchel.brief.render import render
-    from satchel.brief.survey import survey
+    from satchel.brief.snapshot import take_snapshot
     from satchel.hooks.rules import rules_section
 
-    found = survey(live.log, live.session, focus=focus, root=call.folder, summary=summary)
+    found = take_snapshot(live.log, live.session, focus=focus, root=call.folder, summary=summary)
     extra = [rules_section(live, found.facts, call.folder)]
     try:
         expire(live.log)

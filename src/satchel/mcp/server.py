@@ -18,7 +18,7 @@ from satchel.base.project import find_project
 from satchel.brief.render import DEFAULT_BUDGET
 from satchel.brief.render import brief as write_brief
 from satchel.brief.settings import configured_tokens
-from satchel.brief.survey import session_folder
+from satchel.brief.snapshot import session_folder
 from satchel.history import notes as scratchpad
 from satchel.history.lookup import look_up
 from satchel.history.sessions import names_file, open_session

@@ -13,8 +13,8 @@ from msgspec import Struct
 from satchel.base import tokens
 from satchel.base.budget import Budget
 from satchel.base.text import one_line, shorten
+from satchel.brief.prose.instructions import standing_sentences
 from satchel.brief.render import brief
-from satchel.brief.words import standing_sentences
 from satchel.log.events import Call, Event, Note, Plan, Prompt, Reply, Result
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
@@ -116,18 +116,6 @@ def event_body(event: Event, limit: int | None = None) -> str:
         return "\n".join(f"{step.status}: {step.text}" for step in event.steps)
     text = shorten(event.text, limit or len(event.text)).rstrip()
     return "" if isinstance(event, Call) and text == one_line(event.command, 100) else text
-
-
-def fit(text: str, budget: int, onward: str) -> str:
-    """The text, or as many of its first lines as fit ahead of a line that says how to see the rest."""
-    if Budget(budget).fits(text):
-        return text
-    lines = text.splitlines()
-
-    def opening(count: int) -> str:
-        return "\n".join([*lines[:count], f"[Cut here. {onward}]"])
-
-    return opening(Budget(budget).most(opening, len(lines)))
 
 
 def _words(log: Log, session: Session, limit: int) -> str:

@@ -9,7 +9,7 @@ from satchel.base.masking import mask
 from satchel.base.text import well_formed
 from satchel.brief.handoff import handoff
 from satchel.log.events import Call, Prompt
-from satchel.tasks.history import fit, history
+from satchel.tasks.history import history
 from satchel.tasks.lease import Lease
 from satchel.tasks.prompts import prompt
 from satchel.tasks.records import OPENING
@@ -31,12 +31,14 @@ def opening(
     tail = []
     if diff := mask(well_formed(worktree.diff(task.base, worktree.tree()))):
         rest = f"`git diff {worktree.fork_point(task.base)[:12]}` shows it all."
-        tail.append(fit(f"# The task's diff so far\n{indent(diff, '  ')}", budget // 5, rest))
+        tail.append(Budget(budget // 5).head(f"# The task's diff so far\n{indent(diff, '  ')}", rest))
     if conflicts:
         merge = "# A merge is in progress\nResolve the conflict markers in these files, keeping both sides' intent:"
-        tail.append(fit("\n  ".join([merge, *conflicts]), budget // 10, "`git status` lists them."))
+        tail.append(Budget(budget // 10).head("\n  ".join([merge, *conflicts]), "`git status` lists them."))
     if run.context:
-        tail.append(fit(f"# About this run\n{indent(run.context, '  ')}", budget // 4, "There was no room for more."))
+        tail.append(
+            Budget(budget // 4).head(f"# About this run\n{indent(run.context, '  ')}", "There was no room for more.")
+        )
     earlier = list_runs(lease.db, task.id)[: run.number - 1]
     runs = [(other, load_run(lease.db, other, lease.log, str(worktree.root))) for other in earlier]
     if any(lease.log.events(lease.session, [Call], texts=[])) and (task.agent or not was_prompted(lease)):
@@ -75,7 +77,7 @@ def _handoffs(lease: Lease, budget: int, opener: Callable[[str], str]) -> list[s
         diff = ""
         if not here and room >= 2 * _SMALLEST_HANDOFF:
             whole = f"\n## Its diff\n{indent(task_diff(lease.db, other.id), '  ')}"
-            diff = fit(whole, room // 2, "Recall finds its edits.")
+            diff = Budget(room // 2).head(whole, "Recall finds its edits.")
         told = handoff(lease.log, session, Budget(room - tokens.count(diff)), opener=opener(f"{session.name}:e1"))
         parts.append(title + told.strip() + diff)
     return parts

@@ -1,11 +1,11 @@
 """Work that `/handoff` has carried through several sessions."""
 
 from satchel.base.budget import Budget
-from satchel.brief.conversation import history_section, now_section
 from satchel.brief.handoff import render_handoff
 from satchel.brief.layout import Section, fit
 from satchel.brief.notes import note_items
-from satchel.brief.survey import Survey, session_folder, survey
+from satchel.brief.sections.conversation import history_section, now_section
+from satchel.brief.snapshot import Snapshot, session_folder, take_snapshot
 from satchel.log.store import Log, Session
 
 _EARLIER = "From the phases before that (history, not new requests; the user's instructions hold unless withdrawn):"
@@ -30,13 +30,13 @@ def handoff_text(log: Log, session: Session, limit: int) -> str:
     return f"{fields}\n{fit([_EARLIER], sections, Budget(limit // 2))}" if sections else fields
 
 
-def _survey(log: Log, session: Session) -> Survey:
-    found = survey(log, session, root=session_folder(session))
+def _survey(log: Log, session: Session) -> Snapshot:
+    found = take_snapshot(log, session, root=session_folder(session))
     found.facts.task = 0  # or each handoff would hold the one before it, with its old goal
     return found
 
 
-def _lasting(found: Survey) -> Section:
+def _lasting(found: Snapshot) -> Section:
     facts, name = found.facts, found.facts.session.name
     said = [*history_section(facts).items, *now_section(facts, found.text_of).items]
     return Section(f"Session {name}", [*said, *note_items(found.log, facts, None)], f"session {name}")

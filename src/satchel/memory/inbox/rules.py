@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from satchel.base.text import plural
-from satchel.brief.words import is_standing, sentences
+from satchel.brief.prose.excerpts import sentences
+from satchel.brief.prose.instructions import is_standing
 from satchel.log.events import BRIEF_OPENING, Prompt
 from satchel.memory.inbox.lasting import REQUEST, RULE, weight
 from satchel.memory.inbox.proposals import Proposal, Source, agree, is_negative, overlap, topic

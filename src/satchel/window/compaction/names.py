@@ -36,7 +36,7 @@ def index(entries: Sequence[Tracked], state: State, shown: Iterable[int], limit:
     def text(count: int) -> str:
         return f"{_HEADING} {' '.join(sorted(ranked[:count]))}" if count else ""
 
-    return text(Budget(tokens=limit).most(text, len(ranked)))
+    return Budget(limit).fullest(text, len(ranked))
 
 
 def _names(entry: Tracked) -> tuple[str, ...]:

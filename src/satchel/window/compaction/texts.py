@@ -131,7 +131,7 @@ def transcript(events: Sequence[Event], limit: int) -> str:
     def newest(count: int) -> str:
         return "\n".join([_GAP] * (count < len(lines)) + lines[len(lines) - count :])
 
-    return newest(Budget(tokens=max(limit, 0)).most(newest, len(lines)))
+    return Budget(limit).fullest(newest, len(lines))
 
 
 def _lines(events: Sequence[Event], characters: int) -> Iterator[str]:

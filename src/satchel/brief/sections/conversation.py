@@ -5,9 +5,11 @@ from collections.abc import Collection
 from satchel.activity.checks.outputs import error_lines, is_empty
 from satchel.activity.checks.verdicts import check_parts
 from satchel.base.text import one_line, shorten
-from satchel.brief import words
 from satchel.brief.facts import OPENS_TURN, Facts, Run, Said
 from satchel.brief.layout import GAP, Item, Rank, Section, aged, claimed, error_block, indented, item, quoted
+from satchel.brief.prose.excerpts import announces
+from satchel.brief.prose.instructions import MAX_RULE
+from satchel.brief.prose.requests import closing_question, is_paste, question_in, replies_to, stands_alone
 from satchel.brief.status import TextOf
 from satchel.log.events import Reply, Stop
 from satchel.log.references import call_title
@@ -41,10 +43,10 @@ def current(facts: Facts) -> list[Said]:
 def last_standalone(facts: Facts) -> Said | None:
     """The request that a short reply continues. None if the latest request stands alone."""
     now = current(facts)
-    if not now or words.stands_alone(now[0].prompt.text):
+    if not now or stands_alone(now[0].prompt.text):
         return None
     earlier = (said for said in reversed(facts.said[: -len(now)]) if said.prompt.via != "answer")
-    return next((said for said in earlier if words.stands_alone(said.prompt.text)), None)
+    return next((said for said in earlier if stands_alone(said.prompt.text)), None)
 
 
 def instructions(facts: Facts) -> dict[str, int]:
@@ -76,7 +78,7 @@ def now_section(facts: Facts, text_of: TextOf, shown: Collection[int] = ()) -> S
             (rank + 0.01, 240),
             (Rank.RULE + 0.9, _WHOLE),
             (Rank.URGENT + 0.9, 1500),
-            (Rank.DETAIL, 1500 if words.is_paste(text) else _LONGEST),
+            (Rank.DETAIL, 1500 if is_paste(text) else _LONGEST),
         ]
         versions = [(rank, lead + _excerpt(said, limit)) for rank, limit in sizes]
         if said.prompt.number in shown and len(text) > 240:
@@ -84,11 +86,11 @@ def now_section(facts: Facts, text_of: TextOf, shown: Collection[int] = ()) -> S
         items.append(item(*versions[0], *versions[1:]))
         if asked := _replied_to(said):
             label = f"That follows the agent's own words [e{asked.number}]:\n"
-            short, full = (label + indented(words.question_in(asked.text, n), 2 * n) for n in (300, 1300))
+            short, full = (label + indented(question_in(asked.text, n), 2 * n) for n in (300, 1300))
             items.append(item(Rank.URGENT, short, (Rank.URGENT + 0.8, full)))
     if earlier := last_standalone(facts):
         label = "The last request that stands alone:\n"
-        longest = _WHOLE if words.is_paste(earlier.prompt.text) else _LONGEST
+        longest = _WHOLE if is_paste(earlier.prompt.text) else _LONGEST
         short, medium, full = (label + _excerpt(earlier, limit) for limit in (200, _WHOLE, longest))
         items.append(item(Rank.RULE + 0.95, short, (Rank.URGENT + 0.5, medium), (Rank.USEFUL, full)))
     return Section(_NOW[facts.state], items, "parts of the request")
@@ -96,7 +98,7 @@ def now_section(facts: Facts, text_of: TextOf, shown: Collection[int] = ()) -> S
 
 def _replied_to(said: Said) -> Reply | None:
     """The agent's words, if the user's make no sense without them."""
-    is_reply = said.after and said.prompt.via == "prompt" and words.replies_to(said.prompt.text, said.after.text)
+    is_reply = said.after and said.prompt.via == "prompt" and replies_to(said.prompt.text, said.after.text)
     return said.after if is_reply else None
 
 
@@ -118,13 +120,13 @@ def _earlier(said: Said, age: int, *, first: bool) -> Item:
     if len(text) > _WHOLE:
         versions = [(rule_rank, _rules(rules[:2], ref)), (rule_rank + 0.5, _rules(rules, ref))] if rules else []
         versions += [(rank + 0.5, lead + _excerpt(said, 280))]
-        longest = 700 if words.is_paste(text) else _LONGEST
+        longest = 700 if is_paste(text) else _LONGEST
         versions += [(aged(Rank.DETAIL, age), lead + _excerpt(said, limit)) for limit in (min(longest, 1000), longest)]
         return item(*versions[0], *versions[1:])
     whole = lead + quoted(text, ref, _WHOLE)
     if rules:
         return item(rule_rank, _rules(rules, ref), (Rank.STATE, whole)) if len(text) > 200 else item(rule_rank, whole)
-    if said.after and not lead and not words.stands_alone(text) and (asked := words.closing_question(said.after.text)):
+    if said.after and not lead and not stands_alone(text) and (asked := closing_question(said.after.text)):
         answered = (
             aged(Rank.DETAIL, age),
             f"{whole}\n  (the agent had asked: {one_line(asked, 160)} [e{said.after.number}])",
@@ -144,7 +146,7 @@ def _lead(said: Said, *, first: bool) -> str:
 
 def _rules(rules: list[str], ref: str) -> str:
     """Single sentences out of a longer message."""
-    return "\n".join(quoted(rule, f"part of {ref}", words.MAX_RULE) for rule in rules[:_RULES])
+    return "\n".join(quoted(rule, f"part of {ref}", MAX_RULE) for rule in rules[:_RULES])
 
 
 def _excerpt(said: Said, limit: int) -> str:
@@ -196,7 +198,7 @@ def claims_section(facts: Facts) -> Section:
     shown |= {facts.last.number} if isinstance(facts.last, Reply) else set()
     since = now[0].prompt.number if now and facts.state != "answered" else 10**15
     # "Let me look at the tests" concludes nothing.
-    remarks = [reply for reply in facts.remarks if len(reply.text) > 100 or not words.announces(reply.text)]
+    remarks = [reply for reply in facts.remarks if len(reply.text) > 100 or not announces(reply.text)]
     groups = [[reply for reply in remarks if reply.number > since][-6:], list(facts.answers)[-3:], list(facts.in_focus)]
     groups[1] = [reply for reply in groups[1] if len(reply.text) > 12]  # nor does "Done."
     items = {}

@@ -6,8 +6,8 @@ from satchel.base.text import one_line, plural
 from satchel.brief.commits import commits, pushes
 from satchel.brief.facts import SCRATCH, Facts, Run, Touch, is_outside
 from satchel.brief.layout import Item, Rank, Section, aged, claimed, error_block, indented, item
+from satchel.brief.snapshot import Snapshot
 from satchel.brief.status import Check, TextOf
-from satchel.brief.survey import Survey
 from satchel.brief.tree import Tree
 from satchel.log.references import call_title
 
@@ -78,7 +78,7 @@ def _ranges(touch: Touch) -> str:
     return "#" + listed([f"{start}-{end if end < 10**9 else ''}" for start, end in merged], 4)
 
 
-def changes_section(found: Survey) -> Section:
+def changes_section(found: Snapshot) -> Section:
     facts, items = found.facts, []
     latest = sorted(facts.changes.items(), key=lambda entry: entry[1].moment, reverse=True)
     for age, (path, touch) in enumerate(latest):

@@ -7,7 +7,7 @@ from satchel.base.project import find_project
 from satchel.base.text import decode
 from satchel.brief.facts import Facts, is_outside
 from satchel.brief.layout import Rank, Section, indented, item
-from satchel.brief.work import listed
+from satchel.brief.sections.work import listed
 
 NAME = "WORKING.md"
 _MAX_BYTES = 200_000

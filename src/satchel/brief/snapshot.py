@@ -17,7 +17,7 @@ from satchel.log.store import Log, Session
 _EDITS_A_FILE = 6
 
 
-class Survey(Struct):
+class Snapshot(Struct):
     log: Log
     facts: Facts
     text_of: TextOf
@@ -35,7 +35,7 @@ class Survey(Struct):
         return touched_symbols(self.root / path, changes)
 
 
-def survey(
+def take_snapshot(
     log: Log,
     session: Session,
     *,
@@ -43,7 +43,7 @@ def survey(
     root: Path | None = None,
     summary: str | None = None,
     agent: str = "",
-) -> Survey:
+) -> Snapshot:
     """`root` is the session's folder, if it may be looked at. `agent` picks a subagent's thread.
 
     `summary` is that of a compaction which has just happened, and which the log does not hold yet.
@@ -57,7 +57,7 @@ def survey(
         wrong = corrections(summary, facts, text_of, checks)
     elif facts.summary:
         wrong = corrections(facts.summary.text, facts, text_of, checks, before=facts.summary.number)
-    return Survey(log, facts, text_of, root, tree, checks, wrong)
+    return Snapshot(log, facts, text_of, root, tree, checks, wrong)
 
 
 def texts(log: Log, session: Session) -> TextOf:

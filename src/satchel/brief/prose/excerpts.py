@@ -1,0 +1,65 @@
+"""Exact pieces of a text: its sentences, its gist, its two ends."""
+
+import re
+
+from satchel.base.patterns import holds
+from satchel.base.text import shorten
+
+
+def sentences(text: str) -> list[str]:
+    """Exact pieces of the text, leaving out fenced code and quoted lines."""
+    lines: list[str] = []
+    wrapped = False
+    for line in "\n\n".join(text.split("```")[::2]).splitlines():
+        start = line.lstrip()[:1]
+        if wrapped and start.islower():  # an editor broke the sentence at its margin
+            lines[-1] += f"\n{line}"
+        elif start != ">":
+            lines.append(line)
+        wrapped = 60 <= len(line) <= 100 and start != ">" and not line.rstrip().endswith((".", "?", "!"))
+    prose = "\0".join(lines)
+    for end in (". ", "! ", "? ", "。", "！", "？"):
+        prose = prose.replace(end, f"{end}\0")
+    for short in ("e.g. ", "i.e. ", "etc. ", "vs. "):
+        prose = prose.replace(f"{short}\0", short)
+    return [piece.strip() for piece in prose.split("\0") if piece.strip()]
+
+
+def focus_words(focus: str) -> list[str]:
+    """Stems to look for, so that `rounding` also finds `rounded`."""
+    words = set(re.findall(r"\w[\w./-]*\w|[^\W\x00-\x7f]", focus.lower()))
+    words -= {"the", "and", "for", "with", "on", "in", "of", "to", "focus", "keep", "about", "that", "this", "is"}
+    return sorted(re.sub(r"(?<=\w{4})(?:ing|ed|es|s)$", "", word) for word in words)
+
+
+def matches(text: str, words: list[str]) -> bool:
+    return bool(words) and any(map(text.lower().__contains__, words))
+
+
+def announces(reply: str) -> bool:
+    """Whether a remark of the agent's only says what it is about to do."""
+    return reply.rstrip().endswith(":") or holds(reply, r"(?i)^#|\b(?:let me|let['’]s|i['’]ll|i['’]m \w+ing|now)\b")
+
+
+def gist(report: str, limit: int) -> str:
+    """A report that is too long, without what says least: its code blocks, headings and opening flourish."""
+    if "](/" in report:
+        report = re.sub(r"\[([^\]\n]{1,200})\]\(/[^)\n]*\)", r"\1", report)  # a link to a file repeats its label
+    if len(report) <= limit:
+        return report
+    prose = shorten(" …".join(part.rstrip() for part in report.split("```")[::2]), 4 * limit, gap="\n…\n")
+    lines = [line for line in prose.splitlines() if line.strip(" …") and not line.startswith(("#", "---", "[harness:"))]
+    while len(lines) > 1 and len(lines[0]) < 200 and holds(lines[0], r"(?i)\b(?:let me|here is|here's|now i have)\b"):
+        del lines[0]
+    return "\n".join(line if "/**" in line or "**/" in line else line.replace("**", "") for line in lines) or report
+
+
+def shortened(text: str, limit: int) -> str:
+    """The opening and the end, cut between lines where that loses little, so that no two sentences run together."""
+    if len(text) <= limit:
+        return text
+    head, _, tail = shorten(text.replace("\0", ""), limit, gap="\0" * 5).partition("\0" * 5)
+    whole_head, whole_tail = head.rpartition("\n")[0], tail.partition("\n")[2]
+    head = whole_head if len(whole_head) > len(head) * 0.7 else head
+    tail = whole_tail if len(whole_tail) > len(tail) * 0.5 else f"… {tail}"
+    return f"{head.removesuffix(' …')} …\n{tail}"

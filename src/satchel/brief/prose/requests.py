@@ -1,0 +1,56 @@
+"""Whether a message of the user's means something by itself, and what it answers if not."""
+
+from satchel.base.patterns import holds
+from satchel.brief.prose.excerpts import sentences
+
+_ASSENT = (
+    r"^\W*(?:y|n|yes|yeah|yep|yup|no|nope|nah|ok|okay|sure|fine|agreed|right|correct|lgtm|go|proceed|continue|both|all"
+    r"|either|neither|option|skip|same|again|or|sounds good|do (?:it|that|so|both|them|all|the)|try again|carry on"
+    r"|(?:just )?keep going|let'?s (?:go|do)|please do|the (?:first|second|third|last|former|latter)"
+    r"|ja|nein|oui|non|sim|vale|dale)\b|^(?:sí|não|да|нет|давай|ок)[ ,.!]|^(?:好|是的|可以|继续|はい|いいえ|네|응)"
+    r"|^\W*(?:[a-d][.):,]|[a-d] (?:and|or|please)\b|\d\d?\b)"
+)
+_POINTER = r"\b(?:it|that|this|them|those|these|both|rest|above|one)\b|(?:^|[ (])#?\d\d?(?:$|[ ,)?!]|\.(?:$| ))| [b-d]$"
+_CHOICE = r"(?i)^[\s#*|_(-]*(?:(?:option|issue|step) )?(?:#?\d\d?|[A-E])\**(?:[.):]| \|)"
+
+
+def is_paste(text: str) -> bool:
+    """Whether it is mostly a log or code, of which the opening and the end are enough."""
+    sample = text[:4000]
+    return sum(map(sample.count, '0123456789/:(){}[]"=_|<>')) > len(sample) * 0.1
+
+
+def _word_count(text: str) -> int:
+    """Scripts without spaces say about a word in two characters."""
+    return max(len(text[:400].split()), 0 if text.isascii() else sum(c >= "\u2e80" for c in text[:200]) // 2)
+
+
+def stands_alone(text: str) -> bool:
+    """False for a reply such as `yes`, `1` or `skip 5 and do the rest`, which means nothing without its question."""
+    words = _word_count(text)
+    if words > 25 or len(text) > 400 or text.startswith("/"):
+        return True
+    return not (words <= 2 or holds(text.lower(), _ASSENT) or (words <= 9 and holds(text.lower(), _POINTER)))
+
+
+def replies_to(text: str, reply: str) -> bool:
+    """Whether a message needs the agent's last words beside it. In any language, a short one after a question does."""
+    return not stands_alone(text) or (_word_count(text) <= 12 and bool(closing_question(reply)))
+
+
+def closing_question(reply: str) -> str:
+    return next((s for s in reversed(sentences(reply[-400:])) if s.rstrip("*").endswith(("?", "？"))), "")
+
+
+def question_in(reply: str, limit: int) -> str:
+    """What a short answer most likely answers: the reply's numbered choices and its closing words."""
+    if len(reply) <= limit:
+        return reply
+    lines = [line for line in reply[-20_000:].splitlines() if line.strip()]
+    closing = "\n".join(lines[-2:])[-limit // 3 :]
+    choices = [line.strip() for line in lines[:-2] if holds(line[:40], _CHOICE)]
+    if not choices:
+        return "…" + "".join(reply.rstrip()[-limit:].split(maxsplit=1)[-1:])
+    width = max((limit - len(closing)) // len(choices), 50)
+    choices = [line if len(line) <= width else line[: width - 1] + "…" for line in choices[-(limit // 50) :]]
+    return "\n".join([*choices, "…", closing])

@@ -1,0 +1,1 @@
+"""What each part of a brief may say, and what each line is worth."""
