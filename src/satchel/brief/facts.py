@@ -15,9 +15,9 @@ from satchel.log.events import (
     Prompt,
     Reply,
     Result,
-    Step,
     Stop,
     Summary,
+    Todo,
 )
 from satchel.log.store import Session
 
@@ -71,7 +71,7 @@ class Facts(Struct):
     answers: deque[Reply] = field(default_factory=lambda: deque(maxlen=KEPT))  # replies that ended a turn
     remarks: deque[Reply] = field(default_factory=lambda: deque(maxlen=KEPT))  # the others
     in_focus: deque[Reply] = field(default_factory=lambda: deque(maxlen=KEPT))
-    plan: dict[str, Step] = {}
+    plan: dict[str, Todo] = {}
     plan_number: int = 0
     proposal: Run | None = None
     approved_before: bool = False  # an earlier proposal was

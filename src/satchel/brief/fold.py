@@ -26,9 +26,9 @@ from satchel.log.events import (
     Prompt,
     Reply,
     Result,
-    Step,
     Stop,
     Summary,
+    Todo,
 )
 from satchel.log.store import Log, Session
 
@@ -244,10 +244,10 @@ def _touch(files: dict[str, Touch], path: str, run: Run) -> Touch:
     return touch
 
 
-def _revised(plan: dict[str, Step], event: Plan) -> dict[str, Step]:
+def _revised(plan: dict[str, Todo], event: Plan) -> dict[str, Todo]:
     if not event.partial:
         return {step.id or f"#{index}": step for index, step in enumerate(event.steps)}
     for step in event.steps:
-        old = plan.get(step.id, Step())
-        plan[step.id] = Step(step.text or old.text, step.status or old.status, step.id)
+        old = plan.get(step.id, Todo())
+        plan[step.id] = Todo(step.text or old.text, step.status or old.status, step.id)
     return plan

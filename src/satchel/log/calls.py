@@ -7,7 +7,7 @@ from typing import Any
 
 from satchel.base.masking import mask
 from satchel.base.text import one_line
-from satchel.log.events import Action, Call, Outcome, Step
+from satchel.log.events import Action, Call, Outcome, Todo
 from satchel.log.patches import Change, patch_paths, write_patch
 
 Arguments = Mapping[str, Any]
@@ -65,9 +65,9 @@ def exit_outcome(code: int) -> Outcome:
     return "ok" if code == 0 else "killed" if code < 0 or code in _KILLED else "failed"
 
 
-def make_step(item: Arguments) -> Step:
+def make_step(item: Arguments) -> Todo:
     text = _first(item, ("content", "step", "subject", "description", "text", "title"))
-    return Step(text, _STATUS.get(str(item.get("status")), "pending"))
+    return Todo(text, _STATUS.get(str(item.get("status")), "pending"))
 
 
 def _first(arguments: Arguments, names: tuple[str, ...]) -> str:

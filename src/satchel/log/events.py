@@ -63,7 +63,7 @@ class Result(Base, kw_only=True):
     child: str = ""  # the subagent that the call started, as in its events' `agent`
 
 
-class Step(Struct, omit_defaults=True):
+class Todo(Struct, omit_defaults=True):
     text: str = ""
     status: Literal["pending", "active", "done", "dropped", ""] = "pending"
     id: str = ""
@@ -72,7 +72,7 @@ class Step(Struct, omit_defaults=True):
 class Plan(Base):
     """The to-do list. A partial one adds or changes steps by id, and its empty fields change nothing."""
 
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Todo, ...] = ()
     partial: bool = False
 
 

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from satchel.harnesses.transcript import Json
 from satchel.log.calls import exit_outcome, make_call, make_step
-from satchel.log.events import Action, Event, Outcome, Plan, Prompt, Result, Step
+from satchel.log.events import Action, Event, Outcome, Plan, Prompt, Result, Todo
 
 ACTIONS: dict[str, Action] = {
     **dict.fromkeys(["Read", "NotebookRead"], "read"),
@@ -44,7 +44,7 @@ def call_events(block: Json) -> Iterator[Event]:
         yield Plan(steps=tuple(make_step(todo) for todo in todos if isinstance(todo, dict)), key=key)
     elif name == "TaskUpdate" and "taskId" in arguments:
         status = make_step(arguments).status if "status" in arguments else ""
-        yield Plan(steps=(Step(arguments.get("subject", ""), status, str(arguments["taskId"])),), partial=True, key=key)
+        yield Plan(steps=(Todo(arguments.get("subject", ""), status, str(arguments["taskId"])),), partial=True, key=key)
 
 
 def result_events(block: Json, tool: str, details: Json) -> Iterator[Event]:
@@ -70,7 +70,7 @@ def result_events(block: Json, tool: str, details: Json) -> Iterator[Event]:
             words = [*(answer if isinstance(answer, list) else [answer]), *([remark] if remark else [])]
             yield Prompt(text="\n".join(words), via="answer", about=question, key=f"answer:{call}:{index}")
     elif tool == "TaskCreate" and (made := re.match(r"(?s)Task #(\S+) created successfully: (.*)", text)):
-        yield Plan(steps=(Step(made[2], "pending", made[1]),), partial=True, key=f"plan:{call}")
+        yield Plan(steps=(Todo(made[2], "pending", made[1]),), partial=True, key=f"plan:{call}")
 
 
 def _outcome(text: str, tool: str, is_error: bool, details: Json) -> tuple[Outcome, int | None]:
