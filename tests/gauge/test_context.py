@@ -188,7 +188,7 @@ def test_transcript_text_stays_text_in_the_page_and_the_terminal(repo, satchel):
     assert "\x1b" not in satchel("context").stdout
     assert satchel("context", "--html", "page.html").returncode == 0
     html = (repo / "page.html").read_text()
-    assert "<script" not in html and "&quot;&gt;&lt;script&gt;alert(1)&lt;/script&gt;$fill" in html
+    assert "<script" not in html and "&#34;&gt;&lt;script&gt;alert(1)&lt;/script&gt;$fill" in html
 
 
 def test_a_page_is_never_written_over_the_transcript(repo, satchel):
@@ -215,4 +215,4 @@ def test_parts_always_add_up_to_the_fill(events):
     for request in line.requests:
         assert sum(request.parts.values()) == request.usage.fill and min(request.parts.values(), default=1) > 0
     assert sum(report.tools.values()) == pytest.approx(report.parts.get("results", 0), abs=len(events))
-    assert text.render(report).startswith("Session one") and page.render(report, line).endswith("</html>\n")
+    assert text.render(report).startswith("Session one") and page.render(report, line).endswith("</html>")

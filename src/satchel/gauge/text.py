@@ -3,7 +3,7 @@
 from satchel.base.text import one_line, plural, printable, shorten
 from satchel.gauge.figures import dollars, short, table
 from satchel.gauge.fill.timeline import KINDS
-from satchel.gauge.report import Break, Report, Sign, Weight
+from satchel.gauge.report import Report, Sign, Weight
 
 ROWS = 6
 BREAKS = 8
@@ -13,15 +13,16 @@ BAR = 24
 def render(report: Report, opener: str = "") -> str:
     heading = [report.model or "model unknown", plural(report.requests, "request")]
     heading += [plural(report.compactions, "compaction")] if report.compactions else []
+    cache, (breaks, smaller) = f"Cache: {cache_line(report)}", break_rows(report)
     sections = [
         [f"Session {report.session}: {', '.join(heading)}", *fill_lines(report)],
         _section("Signals", _signals(report.signals)),
         _section("What fills it (the split is estimated)", _parts(report)),
-        _section("Tool results by tool", _shares(report.tools)),
-        _section("Tool results by file", _shares(report.files)),
-        _section("Heaviest items in the window", _weights(report.heaviest)),
-        _section("Largest jumps", _weights(report.jumps, "+")),
-        _section(f"Cache: {cache_line(report)}", _breaks(report)) or [f"Cache: {cache_line(report)}"],
+        _section("Tool results by tool", table(share_rows(report.tools), "><")),
+        _section("Tool results by file", table(share_rows(report.files), "><")),
+        _section("Heaviest items in the window", _weights(weight_rows(report.heaviest))),
+        _section("Largest jumps", _weights(weight_rows(report.jumps, "+"))),
+        _section(cache, table(breaks, ">><<") + [smaller] * bool(smaller)) or [cache],
         [f"`{recall_line(report, opener)}` opens a reference."],
     ]
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
@@ -72,12 +73,23 @@ def cite(refs: list[str]) -> str:
     return f"[{', '.join(shown if len(shown) <= 5 else [*shown[:3], '…', shown[-1]])}]"
 
 
-def largest_breaks(report: Report) -> tuple[list[Break], str]:
+def break_rows(report: Report) -> tuple[list[list[str]], str]:
     """The largest few in the order in which they came, and a line for the rest if there are any."""
     breaks = report.cache.breaks
     largest = sorted(breaks, key=lambda one: -one.tokens)[:BREAKS]
     rest = f"and {plural(len(breaks) - BREAKS, 'smaller one')}; --json lists them" if len(breaks) > BREAKS else ""
-    return [one for one in breaks if one in largest], rest
+    return [[short(b.tokens), dollars(b.cost), f"[{local(b.ref)}]", b.cause] for b in breaks if b in largest], rest
+
+
+def share_rows(shares: dict[str, int]) -> list[list[str]]:
+    rows = [[short(tokens), shorten(one_line(name, 1000), 90)] for name, tokens in list(shares.items())[:ROWS]]
+    if rest := list(shares.values())[ROWS:]:
+        rows.append([short(sum(rest)), f"{len(rest)} more"])
+    return rows
+
+
+def weight_rows(weights: list[Weight], sign: str = "") -> list[list[str]]:
+    return [[sign + short(w.tokens), f"{w.sends}×", dollars(w.cost), f"[{local(w.ref)}]", w.label] for w in weights]
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
@@ -102,22 +114,8 @@ def _parts(report: Report) -> list[str]:
         [KINDS[kind], short(tokens), f"{tokens / whole:.0%}", "█" * round(BAR * tokens / whole)]
         for kind, tokens in report.parts.items()
     ]
-    return table(rows, "<>><") if rows else []
+    return table(rows, "<>><")
 
 
-def _shares(shares: dict[str, int]) -> list[str]:
-    rows = [[short(tokens), shorten(one_line(name, 1000), 90)] for name, tokens in list(shares.items())[:ROWS]]
-    if rest := list(shares.values())[ROWS:]:
-        rows.append([short(sum(rest)), f"{len(rest)} more"])
-    return table(rows, "><") if rows else []
-
-
-def _weights(weights: list[Weight], sign: str = "") -> list[str]:
-    rows = [[sign + short(w.tokens), f"{w.sends}×", dollars(w.cost), f"[{local(w.ref)}]", w.label] for w in weights]
+def _weights(rows: list[list[str]]) -> list[str]:
     return table([["tokens", "sent", "in all", "", ""], *rows], ">>><<") if rows else []
-
-
-def _breaks(report: Report) -> list[str]:
-    breaks, rest = largest_breaks(report)
-    rows = [[short(b.tokens), dollars(b.cost), f"[{local(b.ref)}]", b.cause] for b in breaks]
-    return table(rows, ">><<") + [rest] * bool(rest) if rows else []

@@ -1,4 +1,4 @@
-"""A model's entry in `genai-prices`, as plain tariffs that can be kept and applied to sums."""
+"""A model's entry in `genai-prices`, as tariffs."""
 
 import calendar
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from datetime import time
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
-from satchel.gauge.cost.prices import DAY, Model, Rates, Tariff
+from satchel.gauge.cost.tariffs import DAY, Model, Rates, Tariff
 
 
 def look_up(name: str) -> Model:
