@@ -9,12 +9,13 @@ from typing import BinaryIO
 
 import msgspec
 
-from satchel.base.text import well_formed
 from satchel.harnesses import records, registry
 from satchel.harnesses.transcript import UNSETTLED, Json, Reader, Transcript
 from satchel.log.events import Compaction, Event, Usage
+from satchel.log.forget import has_forgotten
 from satchel.log.notes import bind
 from satchel.log.store import Log, Session
+from satchel.log.tables import cursors
 
 BATCH_BYTES = 4 << 20  # a transaction's share, which bounds both memory and the wait of other writers
 _LAST_TIME = 1e10  # in the year 2286
@@ -53,8 +54,7 @@ def continues(log: Log, transcript: Transcript) -> bool:
 
 def _has_forgotten(log: Log, transcript: Transcript) -> bool:
     session = log.session(transcript.harness, transcript.session)
-    query = "SELECT 1 FROM events WHERE kind = 'forgotten' AND session = ?"
-    return bool(session and log.db.execute(query, [session.id]).fetchone())
+    return bool(session and has_forgotten(log, session))
 
 
 def _read(log: Log, session: Session, transcript: Transcript) -> None:
@@ -159,22 +159,14 @@ def _seam(transcript: Transcript, position: int) -> int:
         return zlib.crc32(file.read(min(end, 512)))
 
 
-def _place(session: Session, transcript: Transcript) -> list[int | str]:
-    return [session.id, well_formed(str(transcript.path)), well_formed(transcript.agent)]
-
-
 def _cursor(log: Log, session: Session, transcript: Transcript) -> Cursor:
-    query = "SELECT data FROM cursors WHERE session = ? AND path = ? AND agent = ?"
-    row = log.db.execute(query, _place(session, transcript)).fetchone()
+    data = cursors.load(log, session, transcript.path, transcript.agent)
     try:
-        return msgspec.convert(json.loads(row[0]), Cursor) if row else Cursor()
+        return msgspec.convert(json.loads(data), Cursor) if data else Cursor()
     except ValueError:
         return Cursor()  # another version wrote it. Reading it all again doubles nothing.
 
 
 def _save(log: Log, session: Session, transcript: Transcript, cursor: Cursor) -> None:
     data = json.dumps(msgspec.to_builtins(cursor))
-    log.db.execute(
-        "REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)",
-        [*_place(session, transcript), cursor.skipped + cursor.torn, data],
-    )
+    cursors.save(log, session, transcript.path, transcript.agent, cursor.skipped + cursor.torn, data)

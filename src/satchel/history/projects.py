@@ -13,12 +13,7 @@ from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import expire, is_folder_name, open_log
 from satchel.log.store import Log
-
-# A fork has a cursor in the file named after its parent too, which does not say that the parent was read.
-_STAMPS = """
-    SELECT path, json_extract(data, '$.stamp') FROM cursors JOIN sessions ON sessions.id = session
-    WHERE instr(path, native_id) OR path NOT GLOB '*????????-????-????-????-????????????.jsonl'
-"""
+from satchel.log.tables import cursors
 
 
 def visit_projects(only: Project | None, visit: Callable[[Log, Path], None]) -> None:
@@ -36,8 +31,8 @@ def visit_projects(only: Project | None, visit: Callable[[Log, Path], None]) -> 
             expire(log)
             if only:
                 visit(log, only.root)
-            elif first := log.db.execute("SELECT cwd FROM sessions ORDER BY id LIMIT 1").fetchone():
-                project = find_project(first[0])
+            elif sessions := log.every_session():
+                project = find_project(sessions[0].cwd)
                 shared = project.git_dir
                 visit(log, shared.parent if shared and shared.name == ".git" else project.root)
 
@@ -47,7 +42,7 @@ def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
     stamps: dict[str, str] = {}
     for path in logs:
         with open_log(path) as log:
-            stamps.update(log.db.execute(_STAMPS))
+            stamps.update(cursors.stamps(log))
 
     def is_read(path: str) -> bool:
         try:

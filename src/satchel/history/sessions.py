@@ -18,10 +18,11 @@ from satchel.base.text import one_line
 from satchel.harnesses import records, registry
 from satchel.harnesses.transcript import Transcript, modified
 from satchel.history.ingest import catch_up, continues
-from satchel.log.events import Call, Result
+from satchel.log.events import Call, Prompt, Result
 from satchel.log.forget import LogSettings, expire_output
 from satchel.log.notes import unbound
 from satchel.log.store import Log, Session, bare_id, explain
+from satchel.log.tables import cursors
 
 FILE_LOG_SECONDS = 7 * 86_400
 RECEIPT_SECONDS = 900
@@ -124,10 +125,9 @@ def bind_notes(log: Log, project: Project) -> None:
 
 def refresh(log: Log, session: Session) -> Session:
     """Read what is new in a session that the log already knows. Its transcript may be gone."""
-    query = "SELECT path FROM cursors WHERE session = ? AND agent = ''"
-    for (path,) in log.db.execute(query, [session.id]).fetchall():
+    for path in cursors.transcripts(log, session):
         try:
-            found = identify(Path(path), session.harness)
+            found = identify(path, session.harness)
         except SatchelError:
             continue
         for transcript in found:
@@ -152,8 +152,7 @@ def _latest(log: Log, project: Project) -> Session:
         return is_folder_name(cwd) and find_project(cwd).root == project.root
 
     def newest() -> Session | None:
-        asked = "SELECT 1 FROM events WHERE kind IN ('prompt', 'call') AND session = ?"
-        return next((s for s in log.sessions() if here(s.cwd) and log.db.execute(asked, [s.id]).fetchone()), None)
+        return next((s for s in log.sessions() if here(s.cwd) and log.holds(s, Prompt, Call)), None)
 
     best, read = newest(), {}
     for transcript in discover(project):

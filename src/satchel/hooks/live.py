@@ -1,7 +1,6 @@
 """The session that called a hook, with its log up to date."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,24 +9,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from satchel.base.errors import SatchelError
-from satchel.base.masking import mask
 from satchel.base.project import find_project
-from satchel.base.text import well_formed
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import bind_notes, identify, open_log
 from satchel.hooks.call import HookCall
-from satchel.log.events import BRIEF_OPENING, Base, Event, Notice, kind_of
+from satchel.log.events import BRIEF_OPENING, Base, Event, Notice
 from satchel.log.store import Log, Session, explain
+from satchel.log.tables import hook_texts
 
 LOCK_SECONDS = 1
-
-
-class Kept(Struct):
-    occasion: str
-    after: int
-    time: float
-    text: str
 
 
 class Live(Struct):
@@ -35,13 +26,7 @@ class Live(Struct):
     session: Session
 
     def last(self, *kinds: type[Base]) -> Event | None:
-        """The main thread's latest event of these kinds."""
-        query = (
-            "SELECT number FROM events WHERE kind = ? AND session = ? AND NOT undone"
-            " AND json_extract(data, '$.agent') IS NULL ORDER BY number DESC LIMIT 1"
-        )
-        rows = [self.log.db.execute(query, [kind_of(kind), self.session.id]).fetchone() for kind in kinds]
-        return self.log.event(self.session, max((row[0] for row in rows if row), default=0))
+        return self.log.last(self.session, *kinds)
 
     def briefs(self, after: int) -> list[Event]:
         """Those that the main thread was sent since that event."""
@@ -49,19 +34,13 @@ class Live(Struct):
         return [notice for notice in notices if not notice.agent and BRIEF_OPENING in notice.text]
 
     def keep(self, name: str, text: str, occasion: str = "") -> None:
-        row = [self.session.id, name, occasion, self.log.last_number(self.session), time.time()]
-        with self.log.transaction():
-            self.log.db.execute("REPLACE INTO hook_texts VALUES (?,?,?,?,?,?)", [*row, mask(well_formed(text))])
+        hook_texts.keep(self.log, self.session, name, text, occasion)
 
     def drop(self, *names: str) -> None:
-        with self.log.transaction():
-            rows = [(self.session.id, name) for name in names]
-            self.log.db.executemany("DELETE FROM hook_texts WHERE session = ? AND name = ?", rows)
+        hook_texts.drop(self.log, self.session, *names)
 
-    def kept(self, name: str, occasion: str | None = None) -> Kept | None:
-        query = "SELECT occasion, after, time, text FROM hook_texts WHERE session = ? AND name = ?"
-        row = self.log.db.execute(query, [self.session.id, name]).fetchone()
-        return Kept(*row) if row and occasion in (None, row[0]) else None
+    def kept(self, name: str, occasion: str | None = None) -> hook_texts.Kept | None:
+        return hook_texts.kept(self.log, self.session, name, occasion)
 
 
 def find_transcript(call: HookCall) -> Transcript | None:

@@ -65,7 +65,7 @@ def _log(project: Project) -> Finding:
     try:
         with open_log(path, timeout=2) as log:
             log.require_writable()
-            if (verdict := log.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            if verdict := log.damage():
                 return Finding("log", "fault", f"{path} is damaged: {verdict}", "Move it aside.")
             with log.transaction():
                 return Finding("log", "ok", str(path))

@@ -35,6 +35,11 @@ def forget_before(log: Log, moment: float) -> int:
         return _forget(log, f"(time > 0 AND time < ? OR {undated})", [moment, moment])
 
 
+def has_forgotten(log: Log, session: Session) -> bool:
+    query = "SELECT 1 FROM events WHERE kind = 'forgotten' AND session = ?"
+    return bool(log.db.execute(query, [session.id]).fetchone())
+
+
 def expire_output(log: Log, days: float | None) -> None:
     if days is not None and log.writable:
         old = "kind = 'result' AND time > 0 AND time < ? AND text != ''"
@@ -47,9 +52,8 @@ def expire_output(log: Log, days: float | None) -> None:
 def for_good(log: Log) -> Iterator[None]:
     """Make sure that the log itself is changed, and give the freed pages back. They already hold zeros."""
     log.require_writable()
-    with log.transaction():
-        yield
-        derived.outdate(log)
+    yield
+    derived.outdate(log)
     if log.path:
         derived.wipe(log.path)
     log.db.execute("VACUUM")

@@ -71,9 +71,7 @@ def _receipted(log: Log, session: Session, result: Result) -> Iterator[Note]:
         key = f"note:{receipt}"
         if log.number_of(session, key):
             continue
-        for holder in (
-            Session(*row) for row in log.db.execute("SELECT * FROM sessions WHERE harness = ?", [WORKTREE]).fetchall()
-        ):
+        for holder in (other for other in log.every_session() if other.harness == WORKTREE):
             if isinstance(note := log.event(holder, log.number_of(holder, key) or 0), Note):
                 forget_event(log, holder, note.number)
                 yield note

@@ -63,6 +63,14 @@ class Log:
         if not self.writable:
             raise SatchelError(f"{self.path} cannot be written. Run this outside the sandbox, or check its owner.")
 
+    def damage(self) -> str:
+        """The first fault that SQLite finds in the file, or nothing."""
+        return str(self.db.execute("PRAGMA quick_check(1)").fetchone()[0]).removeprefix("ok")
+
+    def copy_to(self, path: Path) -> None:
+        with Log(path) as copy:
+            self.db.backup(copy.db)
+
     def get(self, name: str) -> Any:
         """A small value kept with the log, or None."""
         row = self.db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
@@ -92,6 +100,10 @@ class Log:
                 if session := self.session(harness, native_id):
                     return session
         raise SatchelError(f"No name is free for session {native_id}. Give it another id.")
+
+    def every_session(self) -> list[Session]:
+        """Empty and forgotten ones too, in the order in which they were first seen."""
+        return [Session(*row) for row in self.db.execute("SELECT * FROM sessions ORDER BY id")]
 
     def sessions(self) -> list[Session]:
         """Those that hold anything, newest first."""
@@ -175,6 +187,19 @@ class Log:
         ).fetchone()
         return _event(*row) if row else None
 
+    def last(self, session: Session, *kinds: type[Base]) -> Event | None:
+        """The main thread's latest event of these kinds."""
+        query = (
+            "SELECT number FROM events WHERE kind = ? AND session = ? AND NOT undone"
+            " AND json_extract(data, '$.agent') IS NULL ORDER BY number DESC LIMIT 1"
+        )
+        rows = [self.db.execute(query, [kind_of(kind), session.id]).fetchone() for kind in kinds]
+        return self.event(session, max((row[0] for row in rows if row), default=0))
+
+    def holds(self, session: Session, *kinds: type[Base]) -> bool:
+        query = f"SELECT 1 FROM events WHERE kind IN ({_names(kinds)}) AND session = ?"
+        return bool(self.db.execute(query, [session.id]).fetchone())
+
     def number_of(self, session: Session, key: str) -> int | None:
         row = self.db.execute("SELECT number FROM events WHERE session = ? AND key = ?", [session.id, key]).fetchone()
         return row[0] if row else None
@@ -233,16 +258,16 @@ def _columns(event: Event) -> list[Any]:
     data = msgspec.to_builtins(bare)
     for name, value in data.items():
         if name in _CONTENT or (type(value) is str and not value.isascii()):
-            data[name] = _clean(value)
-    return [kind_of(event), event.time, msgspec.json.encode(data).decode(), _clean(event.text)]
+            data[name] = clean(value)
+    return [kind_of(event), event.time, msgspec.json.encode(data).decode(), clean(event.text)]
 
 
-def _clean(value: Any) -> Any:
+def clean(value: Any) -> Any:
     if isinstance(value, str):
         return mask(well_formed(value).replace("\0", "\ufffd"))  # SQLite's text functions stop at a NUL
     if isinstance(value, dict):
-        return {name: _clean(item) for name, item in value.items()}
-    return [_clean(item) for item in value] if isinstance(value, list | tuple) else value
+        return {name: clean(item) for name, item in value.items()}
+    return [clean(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _event(number: int, key: str | None, undone: int, data: str, text: str) -> Event:

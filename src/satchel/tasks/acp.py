@@ -19,7 +19,6 @@ from satchel.agent.headless import Outcome
 from satchel.base.project import find_project
 from satchel.base.text import decode, one_line
 from satchel.log.events import Notice, Prompt
-from satchel.log.store import Log
 from satchel.tasks.config import command_environment
 from satchel.tasks.lease import Lease
 from satchel.tasks.opening import was_prompted
@@ -59,8 +58,7 @@ def run_outside(lease: Lease, root: Path, opening: str, seconds: float, cost: fl
     """The agent's `satchel recall` finds a log of its own, which holds this task's runs and nothing else."""
     home = root.with_name("satchel")
     shutil.rmtree(home, ignore_errors=True)
-    with Log(home / "data" / "projects" / find_project(root).key / "log.db") as copy:
-        lease.log.db.backup(copy.db)
+    lease.log.copy_to(home / "data" / "projects" / find_project(root).key / "log.db")
     request, client = lease.run.prompt, Client(lease)
     lease.record(Notice(text=opening, source="satchel", time=time.time()))
     if request and not was_prompted(lease):

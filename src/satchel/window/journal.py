@@ -12,9 +12,9 @@ import msgspec
 from satchel.base import tokens
 from satchel.base.project import find_project
 from satchel.base.text import one_line, well_formed
-from satchel.log import windows
 from satchel.log.events import Action, Call, Event, Notice, Rewind
 from satchel.log.store import Log, Session, explain
+from satchel.log.tables import windows
 from satchel.window.errors import WindowError, require
 from satchel.window.formats import translate
 from satchel.window.formats.messages import FRAME, Message, ToolCall, digest

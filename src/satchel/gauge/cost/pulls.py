@@ -10,6 +10,7 @@ from satchel.base.project import find_project
 from satchel.gauge.cost.merges import Merge, merges, trunk
 from satchel.gauge.cost.spending import Spend, Total, total
 from satchel.log.store import Log
+from satchel.log.tables.requests import outputs_by_branch
 
 GRACE_SECONDS = 600  # an agent that merges its own work goes on to say so
 
@@ -61,21 +62,9 @@ def attribute(spends: list[Spend], log: Log, root: Path) -> Attribution:
 
 def _opened(log: Log) -> dict[int, str]:
     """The branch on which a session opened each pull request, by the address that the command printed."""
-    calls = log.db.execute(
-        """SELECT session, number, json_extract(data, '$.call'), json_extract(data, '$.command') FROM events
-        WHERE kind = 'call' AND (data LIKE '%gh pr create%' OR data LIKE '%glab mr create%')"""
-    ).fetchall()
     opened = {}
-    for session, number, call, command in calls:
-        row = log.db.execute(
-            """SELECT text, (
-                SELECT branch FROM requests WHERE event < events.id AND session = ?1 ORDER BY event DESC LIMIT 1
-            ) FROM events WHERE kind = 'result' AND session = ?1 AND number > ?2 AND json_extract(data, '$.call') = ?3
-            ORDER BY number LIMIT 1""",
-            [session, number, call],
-        ).fetchone()
-        address = row and command and re.search(r"(?m)^https?://\S+/(?:pull|merge_requests)/(\d+)\s*$", row[0])
-        if address:
+    for command, output, branch in outputs_by_branch(log, "gh pr create") + outputs_by_branch(log, "glab mr create"):
+        if address := re.search(r"(?m)^https?://\S+/(?:pull|merge_requests)/(\d+)\s*$", output):
             head = re.search(r"(?:--head|--source-branch)[= ]['\"]?(?:[\w-]+:)?([\w./-]+)", command)
-            opened[int(address[1])] = head[1] if head else row[1] or ""
+            opened[int(address[1])] = head[1] if head else branch
     return opened

@@ -4,34 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import cache
 
-import msgspec
 from msgspec import Struct
 
 from satchel.gauge.cost.prices import Prices
 from satchel.log.events import Usage
 from satchel.log.store import Log, Session
+from satchel.log.tables import requests
+from satchel.log.tables.requests import QUARTER
 
 UNKNOWN = "(unknown)"
-QUARTER = 900
-
-_COUNTS = "input, output, cache_read, cache_write, cache_write_1h"
-_SUMS = f"""
-    SELECT session, quarter, model, branch, least, most, requests, {_COUNTS} FROM quarters
-    WHERE quarter >= ? AND session = ifnull(?, session)
-"""
-_EACH = f"SELECT event, time, {_COUNTS} FROM requests WHERE (session, quarter, model, branch) = (?, ?, ?, ?)"
-_AMONG = "SELECT event, session FROM requests WHERE request IN (SELECT value FROM json_each(?))"
-# Of a request's copies the fullest counts, and of equal ones that in the session which had it first.
-_COPIES = """
-    SELECT event, session FROM (
-        SELECT event, session, row_number() OVER (
-            PARTITION BY request
-            ORDER BY input + output + cache_read + cache_write DESC, time, sessions.started, session
-        ) AS rank
-        FROM requests JOIN sessions ON sessions.id = session
-        WHERE request IN (SELECT request FROM requests GROUP BY request HAVING count(*) > 1)
-    ) WHERE rank > 1
-"""
 
 
 class Spend(Struct):
@@ -68,9 +49,9 @@ def spending(
     seen: set[str] | None = None,
 ) -> list[Spend]:
     """A log's requests, summed by the quarter hour or `each` alone. Those `seen` in other logs are left out."""
-    repeats = _repeats(log, seen)
+    repeats = requests.repeats(log, set() if seen is None else seen)
     repeating = set(repeats.values())
-    names = dict(log.db.execute("SELECT id, name FROM sessions"))
+    names = {one.id: one.name for one in log.every_session()}
     tiers = cache(prices.tiers)
     spends = []
 
@@ -81,35 +62,16 @@ def spending(
             rates = prices.rates(model, time, size)
             spends.append(Spend(names[owner], count, usage, rates.cost(usage) if rates else None))
 
-    for row in log.db.execute(_SUMS, [since // QUARTER, session and session.id]).fetchall():
+    for row in requests.quarters(log, since, session):
         owner, quarter, model, branch, least, most, count = row[:7]
         # The sum will not do if only some of its requests count, or if they have different rates.
         if each or owner in repeating or quarter * QUARTER < since or any(least <= t < most for t in tiers(model)):
-            for event, time, *counts in log.db.execute(_EACH, row[:4]).fetchall():
+            for event, time, *counts in requests.within(log, row):
                 if event not in repeats and time >= since:
                     add(owner, model, branch, time, counts[0] + counts[2] + counts[3], 1, counts)
         else:
             add(owner, model, branch, quarter * QUARTER, least, count, row[7:])
     return spends
-
-
-def _repeats(log: Log, seen: set[str] | None) -> dict[int, int]:
-    """The rows that repeat a request, each with its session. `seen` gains this log's requests."""
-    ids = msgspec.json.decode(log.db.execute("SELECT json_group_array(request) FROM requests").fetchone()[0])
-    seen = set() if seen is None else seen
-    elsewhere, before = seen.intersection(ids), len(seen)
-    seen.update(ids)
-    if len(seen) == before + len(ids):
-        return {}
-    return dict([*log.db.execute(_COPIES), *log.db.execute(_AMONG, [msgspec.json.encode(elsewhere).decode()])])
-
-
-def unmetered(log: Log, since: float = 0) -> int:
-    """How many sessions hold replies or calls and no usage record."""
-    holds = "EXISTS (SELECT 1 FROM events WHERE session = sessions.id AND kind IN ({}))".format
-    query = f"""SELECT count(*) FROM sessions WHERE updated >= ? AND NOT {holds("'usage'")}
-        AND {holds("'reply', 'call'")}"""
-    return int(log.db.execute(query, [since]).fetchone()[0])
 
 
 def total(spends: Iterable[Spend]) -> Total:

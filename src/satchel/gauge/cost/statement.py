@@ -8,10 +8,11 @@ from msgspec.structs import asdict
 
 from satchel.base.text import one_line, plural, shorten
 from satchel.gauge.cost.prices import Prices
-from satchel.gauge.cost.spending import KEYS, UNKNOWN, Spend, Total, spending, total, unmetered
+from satchel.gauge.cost.spending import KEYS, UNKNOWN, Spend, Total, spending, total
 from satchel.gauge.figures import dollars, table
 from satchel.log.events import Usage
 from satchel.log.store import Log, Session
+from satchel.log.tables.requests import unmetered
 
 
 class Row(Total):

@@ -1,0 +1,64 @@
+"""Model requests as columns, one by one and summed by the quarter hour."""
+
+from typing import Any
+
+import msgspec
+
+from satchel.log.store import Log, Session
+
+QUARTER = 900
+_COUNTS = "input, output, cache_read, cache_write, cache_write_1h"
+# Of a request's copies the fullest counts, and of equal ones that in the session which had it first.
+_COPIES = """
+    SELECT event, session FROM (
+        SELECT event, session, row_number() OVER (
+            PARTITION BY request
+            ORDER BY input + output + cache_read + cache_write DESC, time, sessions.started, session
+        ) AS rank
+        FROM requests JOIN sessions ON sessions.id = session
+        WHERE request IN (SELECT request FROM requests GROUP BY request HAVING count(*) > 1)
+    ) WHERE rank > 1
+"""
+
+
+def quarters(log: Log, since: float, session: Session | None) -> list[tuple[Any, ...]]:
+    """Session id, quarter, model, branch, least and largest prompt, how many requests, and the five token counts."""
+    query = f"""SELECT session, quarter, model, branch, least, most, requests, {_COUNTS} FROM quarters
+        WHERE quarter >= ? AND session = ifnull(?, session)"""
+    return log.db.execute(query, [since // QUARTER, session and session.id]).fetchall()
+
+
+def within(log: Log, quarter: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    """The requests that one of `quarters` sums: event id, time and the five token counts."""
+    query = f"SELECT event, time, {_COUNTS} FROM requests WHERE (session, quarter, model, branch) = (?, ?, ?, ?)"
+    return log.db.execute(query, quarter[:4]).fetchall()
+
+
+def repeats(log: Log, seen: set[str]) -> dict[int, int]:
+    """The events that repeat a request, each with its session's id. `seen` gains this log's requests."""
+    ids = msgspec.json.decode(log.db.execute("SELECT json_group_array(request) FROM requests").fetchone()[0])
+    elsewhere, before = seen.intersection(ids), len(seen)
+    seen.update(ids)
+    if len(seen) == before + len(ids):
+        return {}
+    among = "SELECT event, session FROM requests WHERE request IN (SELECT value FROM json_each(?))"
+    return dict([*log.db.execute(_COPIES), *log.db.execute(among, [msgspec.json.encode(elsewhere).decode()])])
+
+
+def unmetered(log: Log, since: float = 0) -> int:
+    """How many sessions hold replies or calls and no usage record."""
+    holds = "EXISTS (SELECT 1 FROM events WHERE session = sessions.id AND kind IN ({}))".format
+    query = f"""SELECT count(*) FROM sessions WHERE updated >= ? AND NOT {holds("'usage'")}
+        AND {holds("'reply', 'call'")}"""
+    return int(log.db.execute(query, [since]).fetchone()[0])
+
+
+def outputs_by_branch(log: Log, words: str) -> list[tuple[str, str, str]]:
+    """Each command that holds these words, its output, and the branch of the last request before that."""
+    query = """SELECT json_extract(call.data, '$.command'), result.text, ifnull((
+            SELECT branch FROM requests WHERE event < result.id AND session = call.session ORDER BY event DESC LIMIT 1
+        ), '') FROM events AS call JOIN events AS result ON result.id = (
+            SELECT id FROM events WHERE kind = 'result' AND session = call.session AND number > call.number
+            AND json_extract(data, '$.call') = json_extract(call.data, '$.call') ORDER BY number LIMIT 1
+        ) WHERE call.kind = 'call' AND call.data LIKE ? AND call.data LIKE '%"command":%'"""
+    return log.db.execute(query, [f"%{words}%"]).fetchall()
