@@ -17,9 +17,9 @@ from support.repos import init_repo
 from support.tasks import configure, wait_for
 
 from satchel.tasks.actions import add_task
-from satchel.tasks.database import Database
-from satchel.tasks.repos import find_repository
-from satchel.tasks.store import list_tasks
+from satchel.tasks.git.repos import find_repository
+from satchel.tasks.store.database import Database
+from satchel.tasks.store.queries import list_tasks
 from satchel.web.pages import Form, Site
 from satchel.web.tasks import index
 

@@ -71,7 +71,7 @@ def satchel():
 @pytest.fixture
 def db():
     """The task database."""
-    from satchel.tasks.database import Database
+    from satchel.tasks.store.database import Database
 
     with Database() as db:
         yield db

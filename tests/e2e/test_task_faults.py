@@ -18,8 +18,8 @@ from support.repos import git
 from support.tasks import configure, wait_for
 
 from satchel.base.project import satchel_folder
-from satchel.tasks.database import Database
-from satchel.tasks.store import list_runs, list_tasks, spending
+from satchel.tasks.store.database import Database
+from satchel.tasks.store.queries import list_runs, list_tasks, spending
 
 TASKS = int(os.environ.get("SATCHEL_TEST_TASKS", 12))
 TAKEOVER = 3

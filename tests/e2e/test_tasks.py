@@ -22,9 +22,9 @@ from support.tasks import configure, finish, wait_for
 from support.trackers import LinearServer
 
 from satchel.tasks.actions import add_task, continue_task, retry_task
-from satchel.tasks.database import Database
-from satchel.tasks.repos import find_repository
-from satchel.tasks.store import get_task, list_runs, list_tasks
+from satchel.tasks.git.repos import find_repository
+from satchel.tasks.store.database import Database
+from satchel.tasks.store.queries import get_task, list_runs, list_tasks
 
 
 @contextmanager

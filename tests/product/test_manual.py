@@ -12,7 +12,7 @@ from support.tasks import work
 
 from satchel.base import settings
 from satchel.cli.settings import faults
-from satchel.tasks.database import Database
+from satchel.tasks.store.database import Database
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -21,7 +21,7 @@ from satchel.base.settings import SECTIONS
 from satchel.cli.settings import shape
 from satchel.harnesses.registry import TITLES
 from satchel.mcp.server import build
-from satchel.tasks.database import Database
+from satchel.tasks.store.database import Database
 from satchel.web.app import ROUTES
 
 SURFACE = Path(__file__).with_name("surface.txt")

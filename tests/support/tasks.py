@@ -4,9 +4,9 @@ import threading
 import time
 
 from satchel.base.project import satchel_folder
-from satchel.tasks.lease import Lease, claim
-from satchel.tasks.run import deliver_step, perform, work_step
-from satchel.tasks.store import get_task, list_tasks
+from satchel.tasks.store.queries import get_task, list_tasks
+from satchel.tasks.worker.lease import Lease, claim
+from satchel.tasks.worker.run import deliver_step, perform, work_step
 
 
 def configure(text, folder=None):

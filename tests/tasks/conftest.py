@@ -6,7 +6,7 @@ from support.provider import Provider, call, say
 from support.tasks import finish
 
 from satchel.tasks.actions import add_task
-from satchel.tasks.repos import find_repository
+from satchel.tasks.git.repos import find_repository
 
 
 def obedient(request):

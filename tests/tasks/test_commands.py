@@ -4,7 +4,7 @@ import pytest
 from support.repos import commit
 from support.tasks import configure
 
-from satchel.tasks.store import list_tasks
+from satchel.tasks.store.queries import list_tasks
 
 
 def test_wait_needs_no_worker_and_runs_only_its_own_task(db, repo, model, satchel):

@@ -7,8 +7,8 @@ from satchel.base import tokens
 from satchel.log.calls import make_call
 from satchel.log.events import Prompt, Reply, Result, Stop
 from satchel.log.store import Log
-from satchel.tasks.history import history
-from satchel.tasks.store import get_run
+from satchel.tasks.store.queries import get_run
+from satchel.tasks.worker.history import history
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from satchel.log.events import Prompt
 from satchel.tasks.config import user_settings
 from satchel.tasks.intake.polling import Intake
 from satchel.tasks.intake.tickets import Status, keep_one_comment
-from satchel.tasks.store import all_entries, failing_polls, get_task, list_runs, list_tasks, spending
+from satchel.tasks.store.queries import all_entries, failing_polls, get_task, list_runs, list_tasks, spending
 
 
 @pytest.fixture

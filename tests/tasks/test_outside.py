@@ -7,10 +7,10 @@ from support import acp_agent
 from support.tasks import configure, finish
 
 from satchel.log.events import Call, Result
-from satchel.tasks import acp as outside
 from satchel.tasks.actions import continue_task
-from satchel.tasks.store import all_entries, list_runs
-from satchel.tasks.updates import Updates
+from satchel.tasks.store.queries import all_entries, list_runs
+from satchel.tasks.worker import acp as outside
+from satchel.tasks.worker.updates import Updates
 
 AGENT = shlex.join([sys.executable, acp_agent.__file__])
 

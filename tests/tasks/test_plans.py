@@ -8,8 +8,8 @@ from support.tasks import configure, finish, work
 from satchel.tasks.actions import continue_task
 from satchel.tasks.config import user_settings
 from satchel.tasks.intake.polling import Intake
-from satchel.tasks.plans import Plan, PlannedTask, parse_plan, plan_text
-from satchel.tasks.store import get_task, list_tasks
+from satchel.tasks.plans.saved import Plan, PlannedTask, parse_plan, plan_text
+from satchel.tasks.store.queries import get_task, list_tasks
 
 PLAN = """request = "Add café cards"
 

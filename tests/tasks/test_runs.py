@@ -9,12 +9,12 @@ from support.repos import commit, git
 from support.tasks import configure, finish, take, wait_for, work
 
 from satchel.base.remote import http
-from satchel.tasks import worktree
 from satchel.tasks.actions import cancel_task, continue_task, retry_task
-from satchel.tasks.lease import Fenced
-from satchel.tasks.run import deliver_step, perform, work_step
-from satchel.tasks.store import all_entries, get_task, list_runs, task_diff
-from satchel.tasks.workspace import tidy
+from satchel.tasks.git import worktree
+from satchel.tasks.store.queries import all_entries, get_task, list_runs, task_diff
+from satchel.tasks.worker.lease import Fenced
+from satchel.tasks.worker.run import deliver_step, perform, work_step
+from satchel.tasks.worker.workspace import tidy
 
 
 def hook(git_dir, name, script):

@@ -14,8 +14,8 @@ import msgspec
 import pytest
 
 from satchel.tasks.config import tasks_folder
-from satchel.tasks.database import Database
-from satchel.tasks.store import all_entries
+from satchel.tasks.store.database import Database
+from satchel.tasks.store.queries import all_entries
 
 DUMP = (Path(__file__).parents[1] / "stored" / "tasks-1.sql").read_text(encoding="utf-8")
 

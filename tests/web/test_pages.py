@@ -6,8 +6,8 @@ from support.tasks import take
 
 from satchel.log.calls import make_call
 from satchel.log.events import Prompt, Result
-from satchel.tasks.plans import get_plan, save_plan
-from satchel.tasks.store import list_runs, list_tasks
+from satchel.tasks.plans.saved import get_plan, save_plan
+from satchel.tasks.store.queries import list_runs, list_tasks
 from satchel.web.app import ROUTES, build
 from satchel.web.filters import FILTERS
 from satchel.web.pages import Site

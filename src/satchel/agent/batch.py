@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from satchel.agent.agent import Agent
 from satchel.agent.approvals import RefusedError, Unanswered
 from satchel.agent.display import title
 from satchel.agent.models.api import Answer, ToolCall, ToolResult
@@ -14,9 +14,6 @@ from satchel.agent.tools.tool import Output, Tool
 from satchel.base.errors import SatchelError
 from satchel.base.text import well_formed
 from satchel.log.events import Call, Result
-
-if TYPE_CHECKING:
-    from satchel.agent.loop import Agent
 
 SIDE_BY_SIDE = 8
 NOT_RUN = Output("Not run: the user stopped the turn, or refused an earlier call.", "refused")
@@ -32,7 +29,7 @@ class Job(Struct):
     output: Output | None = None
 
 
-async def run_batch(agent: "Agent", answer: Answer, position: int) -> None:
+async def run_batch(agent: Agent, answer: Answer, position: int) -> None:
     """`position` is where the reply starts in the agent's messages."""
     host = agent.host
     before = host.log.last_number(host.session)
@@ -60,14 +57,14 @@ async def run_batch(agent: "Agent", answer: Answer, position: int) -> None:
         agent.messages += host.model.client.results(results)
 
 
-def record_result(agent: "Agent", call: Call, output: Output) -> None:
+def record_result(agent: Agent, call: Call, output: Output) -> None:
     text, outcome, code, child = output.text, output.outcome, output.exit_code, output.child
     result = Result(call=call.call, key=f"result:{call.call}", text=text, outcome=outcome, exit_code=code, child=child)
     agent.host.record(result, call.agent)
     agent.host.display.finished(call, result)
 
 
-def _objection(agent: "Agent", answer: Answer, job: Job, index: int) -> str:
+def _objection(agent: Agent, answer: Answer, job: Job, index: int) -> str:
     if answer.ending != "done":  # arguments that were cut may still parse, and would write half a file
         return "your reply was cut at the output limit, so this call may be incomplete. Send it in smaller pieces."
     if index >= agent.role.calls:
@@ -90,7 +87,7 @@ def _groups(jobs: list[Job]) -> Iterator[list[Job]]:
     yield group
 
 
-async def _run(agent: "Agent", job: Job) -> None:
+async def _run(agent: Agent, job: Job) -> None:
     assert job.tool
     running_call.set(job.event)
     agent.host.display.started(job.event)
@@ -108,7 +105,7 @@ async def _run(agent: "Agent", job: Job) -> None:
     _finish(agent, job, output)
 
 
-def _finish(agent: "Agent", job: Job, output: Output) -> Output:
+def _finish(agent: Agent, job: Job, output: Output) -> Output:
     output.text = well_formed(output.text) or "(no output)"
     job.output = output
     record_result(agent, job.event, output)

@@ -2,20 +2,21 @@
 
 import asyncio
 import re
+from contextlib import aclosing
 from pathlib import Path
 
 from msgspec import Struct
 
-from satchel.agent.catalog import LOOKING
+from satchel.agent import loop
+from satchel.agent.agent import Agent, Role, locate
 from satchel.agent.config import load_config
 from satchel.agent.display import Display, Silent
 from satchel.agent.host import HARNESS, Host
-from satchel.agent.loop import Agent
 from satchel.agent.models.model import connect
 from satchel.agent.prompts import prompt
-from satchel.agent.role import Role
+from satchel.agent.tools.catalog import LOOKING
 from satchel.agent.tools.code import find
-from satchel.agent.tools.files import lines_of, locate
+from satchel.agent.tools.files import lines_of
 from satchel.base import tokens
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
@@ -66,14 +67,12 @@ def explore(question: str, folder: Path, *, model: str = "", display: Display | 
 
 async def _explore(host: Host, question: str) -> Exploration:
     role = Role(prompt("explore", rounds=ROUNDS, calls=CALLS), LOOKING, ROUNDS + 1, must_answer=True, calls=CALLS)
-    try:
+    async with aclosing(host):
         agent = Agent(host, role)
         seed = await find(agent, question)
         agent.remind(f"What find returns for the question:\n{seed}")
         agent.tell(question)
-        outcome = await agent.run()
-    finally:
-        await host.close()
+        outcome = await loop.run(agent)
     if outcome.status == "turn_limit":
         raise SatchelError(f"{host.model.name} gave no answer in {ROUNDS} rounds. Ask a narrower question.")
     if outcome.error:

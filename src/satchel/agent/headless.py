@@ -1,23 +1,27 @@
 """Running the agent with nobody watching."""
 
 import asyncio
+import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import aclosing
 from pathlib import Path
+from typing import TypeVar
 
-from satchel.agent.catalog import main_role
+from satchel.agent import loop
+from satchel.agent.agent import Agent, Outcome
 from satchel.agent.config import load_config
 from satchel.agent.display import Silent
 from satchel.agent.host import Host
-from satchel.agent.loop import Agent, Outcome
 from satchel.agent.models.model import connect
-from satchel.agent.subagents import resume
+from satchel.agent.tools.catalog import main_role
+from satchel.agent.tools.subagents import resume
 from satchel.log.events import Event, Prompt
 from satchel.log.store import Log, Session
 
-__all__ = ["Outcome", "run_agent"]
-
 POLL = 0.25  # seconds
+
+T = TypeVar("T")
 
 
 def run_agent(
@@ -28,7 +32,7 @@ def run_agent(
     *,
     history: str = "",
     env: Mapping[str, str] | None = None,
-    seconds: float | None = None,
+    seconds: float = math.inf,
     cost: float | None = None,
     turns: int | None = None,
     budget: int | None = None,
@@ -49,24 +53,28 @@ def run_agent(
     return asyncio.run(_supervise(agent, prompt, history, seconds, cancelled))
 
 
-async def _supervise(
-    agent: Agent, prompt: str, history: str, seconds: float | None, cancelled: Callable[[], bool]
-) -> Outcome:
-    began = time.monotonic()
-    work = asyncio.create_task(_work(agent, prompt, history))
+async def watch(work: Coroutine[None, None, T], should_stop: Callable[[], bool]) -> T | None:
+    """The result of the work, or None if it had to be stopped."""
+    task = asyncio.create_task(work)
     try:
-        while not (await asyncio.wait([work], timeout=POLL))[0]:
-            is_late = seconds is not None and time.monotonic() - began > seconds
-            if is_late or cancelled():
-                outcome = agent.outcome()
-                outcome.status = "time_limit" if is_late else "cancelled"
-                outcome.error = f"Stopped at the time limit of {seconds:g} s. Raise it to go on." if is_late else ""
-                return outcome
-        return work.result()
+        while not (await asyncio.wait([task], timeout=POLL))[0]:
+            if should_stop():
+                return None
+        return task.result()
     finally:
-        work.cancel()
-        await asyncio.wait([work])
-        await agent.host.close()
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _supervise(agent: Agent, prompt: str, history: str, seconds: float, cancelled: Callable[[], bool]) -> Outcome:
+    deadline = time.monotonic() + seconds
+    async with aclosing(agent.host):
+        if outcome := await watch(_work(agent, prompt, history), lambda: time.monotonic() > deadline or cancelled()):
+            return outcome
+    outcome = agent.outcome()
+    outcome.status = "cancelled" if cancelled() else "time_limit"
+    outcome.error = "" if cancelled() else f"Stopped at the time limit of {seconds:g} s. Raise it to go on."
+    return outcome
 
 
 async def _work(agent: Agent, prompt: str, history: str) -> Outcome:
@@ -78,4 +86,4 @@ async def _work(agent: Agent, prompt: str, history: str) -> Outcome:
         agent.window.pin("Earlier work", history)
     if prompt.strip():
         agent.tell(prompt)
-    return await agent.run() if agent.messages else Outcome("error", error="The prompt is empty. Say what to do.")
+    return await loop.run(agent) if agent.messages else Outcome("error", error="The prompt is empty. Say what to do.")

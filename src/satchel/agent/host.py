@@ -9,7 +9,7 @@ from satchel.agent.config import Config, request_budget, shell_environment
 from satchel.agent.display import Display
 from satchel.agent.models.api import Answer, Request
 from satchel.agent.models.model import Model
-from satchel.agent.tools.shell import Shell
+from satchel.agent.shell import Shell
 from satchel.base.project import find_project
 from satchel.gauge.cost.prices import Prices
 from satchel.log.events import Event
@@ -84,6 +84,6 @@ class Host:
             for listener in self.listeners:
                 listener(event)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self.shell.close()
         await self.model.client.close()

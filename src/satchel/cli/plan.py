@@ -11,8 +11,8 @@ from satchel.cli.options import json_option, print_json
 from satchel.cli.task import agent_option, hint_worker, open_database, opt_in_option, progress
 
 if TYPE_CHECKING:
-    from satchel.tasks.database import Database
-    from satchel.tasks.plans import SavedPlan
+    from satchel.tasks.plans.saved import SavedPlan
+    from satchel.tasks.store.database import Database
 
 EXAMPLES = """\b
 Examples:
@@ -44,7 +44,7 @@ def command() -> None:
 @json_option
 def propose(request: str, repos: tuple[str, ...], as_json: bool) -> None:
     """Have a read-only agent propose a plan. The word `propose` may be left out."""
-    from satchel.tasks.planner import propose_plan
+    from satchel.tasks.plans.planner import propose_plan
 
     if not repos and len(request.split()) == 1 and request.isascii():  # a mistyped command must not spend money
         raise click.UsageError(f"There is no command {request}, and a request needs more than one word.")
@@ -73,7 +73,7 @@ def show(name: str, toml: bool, as_json: bool) -> None:
 def edit(number: int) -> None:
     """Edit a plan in $EDITOR. Tasks that have started do not change."""
     from satchel.tasks.config import tasks_folder
-    from satchel.tasks.plans import get_plan, save_plan
+    from satchel.tasks.plans.saved import get_plan, save_plan
 
     db, draft = open_database(), tasks_folder() / f"plan-{number}.toml"
     text = get_plan(db, number).text
@@ -98,7 +98,7 @@ def start(name: str, tasks: tuple[str, ...], agent: str, yes: bool, as_json: boo
     """Start the named tasks of a plan, or all. None starts twice."""
     from satchel.tasks.config import task_window
     from satchel.tasks.display import task_table
-    from satchel.tasks.plans import estimates, parse_plan, start_plan
+    from satchel.tasks.plans.saved import estimates, parse_plan, start_plan
     from satchel.tasks.public import task_json
 
     db = open_database()
@@ -119,7 +119,7 @@ def start(name: str, tasks: tuple[str, ...], agent: str, yes: bool, as_json: boo
 @json_option
 def list_(as_json: bool) -> None:
     """List plans, newest first."""
-    from satchel.tasks.plans import list_plans
+    from satchel.tasks.plans.saved import list_plans
 
     plans = list_plans(open_database())
     if as_json:
@@ -131,7 +131,7 @@ def list_(as_json: bool) -> None:
 
 
 def _find(db: "Database", name: str) -> "SavedPlan":
-    from satchel.tasks.plans import get_plan, import_plan
+    from satchel.tasks.plans.saved import get_plan, import_plan
 
     if name.isdecimal() and len(name) < 20:
         return get_plan(db, int(name))
@@ -145,7 +145,7 @@ def _print(db: "Database", saved: "SavedPlan", as_json: bool) -> None:
 
     from satchel.tasks.config import task_window
     from satchel.tasks.display import plan_page
-    from satchel.tasks.plans import estimates, parse_plan, plan_tasks
+    from satchel.tasks.plans.saved import estimates, parse_plan, plan_tasks
 
     plan, started, window = parse_plan(saved.text), plan_tasks(db, saved.id), task_window()
     sizes = estimates(plan, saved.folder)

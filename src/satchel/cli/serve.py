@@ -14,7 +14,7 @@ from satchel.cli.worker import say, stop_on_terminate
 @yes_option("Allow tasks, from the pages and from tickets, to run commands without asking.")
 def command(port: int, yes: bool) -> None:
     """Serve the web interface for tasks on this machine, with a worker and the polling."""
-    from satchel.tasks.engine import Worker
+    from satchel.tasks.worker.engine import Worker
     from satchel.web.app import listen, serve
     from satchel.web.pages import Site
 

@@ -10,11 +10,11 @@ import click
 from satchel.base.errors import NotFoundError
 from satchel.base.text import decode, printable
 from satchel.cli.options import budget_option, json_option, print_json, print_wrapped, yes_option
-from satchel.tasks.records import State
+from satchel.tasks.store.records import State
 
 if TYPE_CHECKING:
-    from satchel.tasks.database import Database
-    from satchel.tasks.records import Task
+    from satchel.tasks.store.database import Database
+    from satchel.tasks.store.records import Task
 
 EXAMPLES = """\b
 Examples:
@@ -33,7 +33,7 @@ agent_option = click.option(
 
 
 def open_database() -> "Database":
-    from satchel.tasks.database import Database
+    from satchel.tasks.store.database import Database
 
     return click.get_current_context().with_resource(Database())
 
@@ -56,7 +56,7 @@ def command() -> None:
 def add(prompt: str, repo: str, base: str, agent: str, wait: bool, yes: bool, as_json: bool) -> int:
     """Add a task. A PROMPT of - is read from standard input."""
     from satchel.tasks.actions import add_task
-    from satchel.tasks.repos import find_repository, left_out
+    from satchel.tasks.git.repos import find_repository, left_out
 
     db, repository = open_database(), find_repository(repo, base)
     task = add_task(db, _text(prompt), repository, yes=yes, agent=agent)
@@ -85,7 +85,7 @@ def continue_(number: int, feedback: str, wait: bool, as_json: bool) -> int:
 def retry(number: int, wait: bool, as_json: bool) -> int:
     """Take up a failed or cancelled task again, from the work that it has. With --wait, a paused one too."""
     from satchel.tasks.actions import retry_task
-    from satchel.tasks.store import get_task
+    from satchel.tasks.store.queries import get_task
 
     db = open_database()
     task = get_task(db, number)
@@ -111,7 +111,7 @@ def list_(state: str | None, limit: int, as_json: bool) -> None:
     """List tasks, newest first."""
     from satchel.tasks.display import task_table
     from satchel.tasks.public import task_json
-    from satchel.tasks.store import failing_polls, list_tasks
+    from satchel.tasks.store.queries import failing_polls, list_tasks
 
     db = open_database()
     tasks = list_tasks(db, state=state or "", limit=limit + 1)
@@ -136,7 +136,7 @@ def show(number: int, diff: bool, brief: bool, as_json: bool) -> None:
     """Show where a task stands, its runs, and the next step."""
     from satchel.tasks.display import task_page
     from satchel.tasks.public import run_json, task_json
-    from satchel.tasks.store import get_task, list_runs, run_brief, task_diff
+    from satchel.tasks.store.queries import get_task, list_runs, run_brief, task_diff
 
     db = open_database()
     task = get_task(db, number)
@@ -159,9 +159,9 @@ def logs(number: int, words: tuple[str, ...], follow: bool, page: int, budget: i
     """Print what a task's runs did; or open a reference in them, or search them."""
     from satchel.base.budget import Budget
     from satchel.tasks.display import LogPrinter
-    from satchel.tasks.history import is_told
     from satchel.tasks.public import event_json
-    from satchel.tasks.store import all_entries, follow_entries, recall_in_task
+    from satchel.tasks.store.queries import all_entries, follow_entries, recall_in_task
+    from satchel.tasks.worker.history import is_told
 
     db = open_database()
     if words:
@@ -203,8 +203,8 @@ def _report(db: "Database", task: "Task", wait: bool, as_json: bool) -> int:
 def _wait(db: "Database", task: "Task") -> "Task":
     from satchel.cli.worker import stop_on_terminate
     from satchel.tasks.display import progress_lines
-    from satchel.tasks.engine import Worker
-    from satchel.tasks.store import follow_entries, get_task, last_position
+    from satchel.tasks.store.queries import follow_entries, get_task, last_position
+    from satchel.tasks.worker.engine import Worker
 
     position = last_position(db, task.id)
     progress(f"Task {task.id} works on the branch {task.branch}. {task.message}".strip())
@@ -219,7 +219,7 @@ def _wait(db: "Database", task: "Task") -> "Task":
 
 
 def hint_worker(db: "Database", task: "Task") -> None:
-    from satchel.tasks.store import live_workers
+    from satchel.tasks.store.queries import live_workers
 
     if task.active and not live_workers(db):
         progress("No worker is running. Start one with `satchel worker`, or `satchel serve`.")

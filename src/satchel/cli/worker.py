@@ -36,7 +36,7 @@ def stop_on_terminate() -> Iterator[None]:
 @yes_option("Allow tickets to start tasks, which run commands without asking.")
 def command(yes: bool) -> None:
     """Run queued tasks, and poll trackers and pull requests, until stopped."""
-    from satchel.tasks.engine import Worker
+    from satchel.tasks.worker.engine import Worker
 
     with stop_on_terminate(), Worker(yes=yes, say=say) as worker, suppress(KeyboardInterrupt):
         say(f"Worker {worker.id} is ready. Ctrl-C stops it, and leaves its runs for the next worker.")

@@ -10,10 +10,10 @@ from satchel.base.errors import SatchelError
 from satchel.base.masking import mask
 from satchel.base.text import one_line
 from satchel.tasks.config import require_opt_in, user_settings
-from satchel.tasks.database import Database, as_id, atomic
-from satchel.tasks.records import Problem, RunState, Task
-from satchel.tasks.repos import Repository
-from satchel.tasks.store import get_run, get_task, live_workers, predecessors
+from satchel.tasks.git.repos import Repository
+from satchel.tasks.store.database import Database, as_id, atomic
+from satchel.tasks.store.queries import get_run, get_task, live_workers, predecessors
+from satchel.tasks.store.records import Problem, RunState, Task
 
 LONGEST_PROMPT = 100_000
 

@@ -34,12 +34,7 @@ _SECRETS = (
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
-class GitHubIssues(Struct, frozen=True, forbid_unknown_fields=True):
-    repo: str
-    label: str = "satchel"
-
-
-class LinearIssues(Struct, frozen=True, forbid_unknown_fields=True):
+class LabelledIssues(Struct, frozen=True, forbid_unknown_fields=True):
     repo: str
     label: str = "satchel"
 
@@ -64,8 +59,8 @@ class Settings(Struct, frozen=True):
     takeover_seconds: Annotated[float, Meta(ge=1, le=86400)] = 30
     poll_seconds: Positive = 60
     github_users: tuple[str, ...] = ()  # who may start runs without write access
-    github: tuple[GitHubIssues, ...] = ()
-    linear: tuple[LinearIssues, ...] = ()
+    github: tuple[LabelledIssues, ...] = ()
+    linear: tuple[LabelledIssues, ...] = ()
     trello: tuple[TrelloList, ...] = ()
 
     def __post_init__(self) -> None:

@@ -8,10 +8,10 @@ from satchel.base.text import one_line, printable
 from satchel.gauge.figures import dollars, table
 from satchel.log.events import Call
 from satchel.log.references import call_title
-from satchel.tasks import plans
-from satchel.tasks.history import event_text
-from satchel.tasks.records import Run, Task
-from satchel.tasks.store import Entry
+from satchel.tasks.plans.saved import Plan
+from satchel.tasks.store.queries import RunEvent
+from satchel.tasks.store.records import Run, Task
+from satchel.tasks.worker.history import event_text
 
 
 def task_table(tasks: Sequence[Task]) -> str:
@@ -41,7 +41,7 @@ def task_page(task: Task, runs: Sequence[Run]) -> str:
     return f"Task {task.id}: {task.title}\n{facts}\n\n{listing}"
 
 
-def plan_page(number: int, plan: plans.Plan, started: Mapping[str, Task], window: int) -> str:
+def plan_page(number: int, plan: Plan, started: Mapping[str, Task], window: int) -> str:
     parts = [f"Plan {number}: {one_line(plan.request, 200)}"]
     for task in plan.tasks:
         size = f"about {task.context:,} tokens" if task.context else "not known"
@@ -67,13 +67,13 @@ class LogPrinter:
     def __init__(self, task: int) -> None:
         self._task, self._run = task, 0
 
-    def text(self, entry: Entry) -> str:
+    def text(self, entry: RunEvent) -> str:
         heading = f"## Run {entry.run} (task{self._task}-run{entry.run})\n" if entry.run != self._run else ""
         self._run = entry.run
         return printable(heading + event_text(entry.event, 1200))
 
 
-def progress_lines(entries: Iterable[Entry]) -> Iterator[str]:
+def progress_lines(entries: Iterable[RunEvent]) -> Iterator[str]:
     """One line for each tool call, once its arguments are known."""
     shown = set()
     for entry in entries:

@@ -1,9 +1,9 @@
 """Tasks, runs and events as `--json` prints them. Scripts rely on these keys; the stored records may change."""
 
 from satchel.log.events import Call, Result, kind_of
-from satchel.tasks.history import event_body
-from satchel.tasks.records import Run, Task
-from satchel.tasks.store import Entry
+from satchel.tasks.store.queries import RunEvent
+from satchel.tasks.store.records import Run, Task
+from satchel.tasks.worker.history import event_body
 
 _OUTCOME = ("state", "problem", "message", "tokens", "cost")
 _PLACES = ("repo", "base", "branch", "worktree", "pull_url", "ticket_url")
@@ -20,7 +20,7 @@ def run_json(run: Run) -> dict[str, object]:
     return fields | {"window": run.capacity}
 
 
-def event_json(task: int, entry: Entry) -> dict[str, object]:
+def event_json(task: int, entry: RunEvent) -> dict[str, object]:
     event = entry.event
     return {
         "ref": f"task{task}-run{entry.run}:e{event.number}",

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from satchel.tasks.config import user_settings
-from satchel.tasks.database import Database
+from satchel.tasks.store.database import Database
 from satchel.web.filters import FILTERS
 
 Form = ImmutableMultiDict[str, str]

@@ -5,11 +5,11 @@ from threading import Thread
 from starlette.responses import Response
 
 from satchel.base.errors import SatchelError
-from satchel.tasks import plans
 from satchel.tasks.actions import check_prompt
 from satchel.tasks.config import task_window
-from satchel.tasks.planner import propose_plan
-from satchel.tasks.repos import find_repository
+from satchel.tasks.git.repos import find_repository
+from satchel.tasks.plans import saved as plans
+from satchel.tasks.plans.planner import propose_plan
 from satchel.web.pages import Form, Proposal, Site, page, see
 
 

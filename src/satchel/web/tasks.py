@@ -6,9 +6,10 @@ from starlette.responses import Response
 
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
-from satchel.tasks import actions, store
-from satchel.tasks.history import is_told
-from satchel.tasks.repos import find_repository
+from satchel.tasks import actions
+from satchel.tasks.git.repos import find_repository
+from satchel.tasks.store import queries
+from satchel.tasks.worker.history import is_told
 from satchel.web.pages import Form, Site, number, page, see
 
 _LISTED = 50
@@ -18,7 +19,7 @@ _RECALL_TOKENS = 20_000
 
 def index(site: Site, form: Form, error: str = "") -> Response:
     before = number(form, "before")
-    tasks = store.list_tasks(site.db, before=before, limit=_LISTED + 1)
+    tasks = queries.list_tasks(site.db, before=before, limit=_LISTED + 1)
     return page(
         "tasks.html",
         site=site,
@@ -27,8 +28,8 @@ def index(site: Site, form: Form, error: str = "") -> Response:
         tasks=tasks[:_LISTED],
         before=before,
         older=len(tasks) > _LISTED,
-        spending=store.spending(site.db),
-        polls=store.failing_polls(site.db),
+        spending=queries.spending(site.db),
+        polls=queries.failing_polls(site.db),
     )
 
 
@@ -44,23 +45,23 @@ def add(site: Site, form: Form) -> Response:
 
 
 def show(site: Site, form: Form, task: int, error: str = "") -> Response:
-    values = _progress(site, task, store.all_entries(site.db, task), 0)
-    return page("task.html", tab="runs", form=form, error=error, runs=store.list_runs(site.db, task), **values)
+    values = _progress(site, task, queries.all_entries(site.db, task), 0)
+    return page("task.html", tab="runs", form=form, error=error, runs=queries.list_runs(site.db, task), **values)
 
 
 def live(site: Site, form: Form, task: int) -> Response:
     """The task's state, and its events past a position, as pieces of its page."""
     after = number(form, "after")
-    entries = store.entries(site.db, store.get_task(site.db, task).id, after=after)
+    entries = queries.entries(site.db, queries.get_task(site.db, task).id, after=after)
     return page("live.html", **_progress(site, task, entries, after))
 
 
-def _progress(site: Site, task: int, entries: Sequence[store.Entry], after: int) -> dict[str, object]:
-    found = store.get_task(site.db, task)
+def _progress(site: Site, task: int, entries: Sequence[queries.RunEvent], after: int) -> dict[str, object]:
+    found = queries.get_task(site.db, task)
     told = [entry for entry in entries if is_told(entry.event)]
     return {
         "task": found,
-        "run": store.get_run(site.db, task, found.run),
+        "run": queries.get_run(site.db, task, found.run),
         "after": max((entry.position for entry in entries), default=after),
         "earlier": max(len(told) - _SHOWN_EVENTS, 0),
         "events": told[-_SHOWN_EVENTS:],
@@ -68,12 +69,12 @@ def _progress(site: Site, task: int, entries: Sequence[store.Entry], after: int)
 
 
 def diff(site: Site, form: Form, task: int) -> Response:
-    return _text_page(site, task, "diff", store.task_diff(site.db, task), "It has changed nothing so far.")
+    return _text_page(site, task, "diff", queries.task_diff(site.db, task), "It has changed nothing so far.")
 
 
 def brief(site: Site, form: Form, task: int) -> Response:
     try:
-        return _text_page(site, task, "brief", store.run_brief(site.db, task, number(form, "run")))
+        return _text_page(site, task, "brief", queries.run_brief(site.db, task, number(form, "run")))
     except NotFoundError as error:
         return _text_page(site, task, "brief", "", str(error))
 
@@ -81,7 +82,9 @@ def brief(site: Site, form: Form, task: int) -> Response:
 def recall(site: Site, form: Form, task: int) -> Response:
     query, empty = form.get("q", "").strip(), "Open a reference, or search everything that was said and run."
     try:
-        answer = query and store.recall_in_task(site.db, task, query, Budget(_RECALL_TOKENS), number(form, "page") or 1)
+        answer = query and queries.recall_in_task(
+            site.db, task, query, Budget(_RECALL_TOKENS), number(form, "page") or 1
+        )
     except SatchelError as error:
         answer, empty = "", str(error)
     text, more = ("", None) if isinstance(answer, str) else (answer.text, answer.next_page)

@@ -7,11 +7,11 @@ from difflib import get_close_matches
 
 from msgspec import Struct, structs
 
+from satchel.agent.agent import set_threshold
 from satchel.agent.chat.conversation import Conversation, new_session, own_sessions
 from satchel.agent.instructions import system_prompt
 from satchel.agent.models.api import user_message
 from satchel.agent.prompts import prompt, reminder
-from satchel.agent.role import set_threshold
 from satchel.base import tokens
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line

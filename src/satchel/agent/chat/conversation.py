@@ -6,13 +6,13 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
-from satchel.agent.catalog import main_role
+from satchel.agent import loop
+from satchel.agent.agent import Agent, Outcome, summarizer
 from satchel.agent.chat import phases
 from satchel.agent.chat.mentions import attachments
 from satchel.agent.host import HARNESS, Host
-from satchel.agent.loop import Agent, Outcome
-from satchel.agent.role import summarizer
-from satchel.agent.subagents import resume
+from satchel.agent.tools.catalog import main_role
+from satchel.agent.tools.subagents import resume
 from satchel.base import tokens
 from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
@@ -50,7 +50,7 @@ class Conversation:
 
     async def close(self) -> None:
         self._locks.close()
-        await self.host.close()
+        await self.host.aclose()
 
     def enter(self, session: Session) -> None:
         """Go to a session with an empty window, keeping what /autocompact set."""
@@ -79,7 +79,7 @@ class Conversation:
     async def work(self) -> None:
         self.is_working = True
         try:
-            self.outcome = await self.agent.run(between_steps=self._hear)
+            self.outcome = await loop.run(self.agent, between_steps=self._hear)
         finally:
             self.is_working, self._worked = False, time.time()
         self.display.answer(self.outcome.text)

@@ -12,7 +12,7 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from satchel.agent.loop import Agent
+from satchel.agent.agent import Agent
 from satchel.agent.tools.files import listing, numbered
 from satchel.base.errors import SatchelError
 from satchel.code.files import list_files

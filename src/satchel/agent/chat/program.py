@@ -8,6 +8,7 @@ from pathlib import Path
 
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from satchel.agent.agent import Outcome
 from satchel.agent.chat import commands
 from satchel.agent.chat.conversation import Conversation, new_session
 from satchel.agent.chat.mentions import Finder
@@ -15,7 +16,6 @@ from satchel.agent.chat.terminal import Terminal
 from satchel.agent.config import UNKNOWN_WINDOW, Config
 from satchel.agent.display import Display
 from satchel.agent.host import Host
-from satchel.agent.loop import Outcome
 from satchel.agent.models.model import connect
 from satchel.base.errors import SatchelError
 from satchel.base.project import find_project

@@ -3,21 +3,18 @@
 import asyncio
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from satchel.agent.agent import Agent
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import shorten
 from satchel.code import find as finding
 from satchel.code import map as mapping
 from satchel.code import show as showing
 
-if TYPE_CHECKING:
-    from satchel.agent.loop import Agent
-
 MATCHES = 100
 
 
-async def grep(agent: "Agent", pattern: str, path: str = ".") -> str:
+async def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     """Git's grep is always there, knows what is ignored, follows no links, and works outside a repository too."""
     host = agent.host
     target = agent.touch(path)
@@ -31,23 +28,23 @@ async def grep(agent: "Agent", pattern: str, path: str = ".") -> str:
     return "\n".join([shorten(line, 300) for line in lines[:MATCHES]] + more) or "No matches."
 
 
-async def code_map(agent: "Agent", path: str = "") -> str:
+async def code_map(agent: Agent, path: str = "") -> str:
     focus = [str(agent.touch(path))] if path else []
     return await asyncio.to_thread(mapping.code_map, agent.host.folder, focus, _share(agent, 1500))
 
 
-async def find(agent: "Agent", query: str) -> str:
+async def find(agent: Agent, query: str) -> str:
     try:
         return await asyncio.to_thread(finding.find, agent.host.folder, query, _share(agent, 2000))
     except NotFoundError as error:
         return str(error)
 
 
-async def show(agent: "Agent", target: str) -> str:
+async def show(agent: Agent, target: str) -> str:
     with suppress(SatchelError):  # it may name a symbol, and no file
         agent.touch(target.partition(":")[0].partition("#")[0])
     return await asyncio.to_thread(showing.show, agent.host.folder, [target], _share(agent, 6000))
 
 
-def _share(agent: "Agent", tokens: int) -> int:
+def _share(agent: Agent, tokens: int) -> int:
     return min(tokens, max(agent.window.budget // 8, 200))

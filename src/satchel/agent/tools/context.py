@@ -1,9 +1,10 @@
 """The agent's own controls over its context."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
+from satchel.agent.agent import Agent
 from satchel.agent.tools.files import load
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
@@ -13,9 +14,6 @@ from satchel.log.events import NoteKind
 from satchel.log.references import parse_reference
 from satchel.recall import answers as recalling
 
-if TYPE_CHECKING:
-    from satchel.agent.loop import Agent
-
 LISTED = 30  # checkpoints
 
 
@@ -24,7 +22,7 @@ class Item(Struct):
     status: Literal["pending", "active", "done"] = "pending"
 
 
-async def recall(agent: "Agent", query: str, page: int = 1) -> str:
+async def recall(agent: Agent, query: str, page: int = 1) -> str:
     host = agent.host
     budget = min(2000, agent.window.budget // 5)
     # A reference that names no session means this one.
@@ -35,16 +33,16 @@ async def recall(agent: "Agent", query: str, page: int = 1) -> str:
         return str(error)
 
 
-async def note(agent: "Agent", text: str, type: NoteKind = "finding") -> str:
+async def note(agent: Agent, text: str, type: NoteKind = "finding") -> str:
     return agent.window.note(text, type)
 
 
-async def todo(agent: "Agent", items: list[Item]) -> str:
+async def todo(agent: Agent, items: list[Item]) -> str:
     # The window has already logged the list, from the call.
     return f"{sum(item.status == 'done' for item in items)} of {len(items)} done."
 
 
-async def skill(agent: "Agent", name: str) -> str:
+async def skill(agent: Agent, name: str) -> str:
     # The window pins the result, so that it comes back after a compaction.
     skills = {file.name: file.path for file in load_for_agent(agent.host.folder) if file.kind == "skill"}
     if name not in skills:
@@ -52,7 +50,7 @@ async def skill(agent: "Agent", name: str) -> str:
     return f"Skill {name}, whose files are in {skills[name].parent}:\n\n{decode(load(skills[name]))}"
 
 
-async def rewind(agent: "Agent", checkpoint: int = 0, message: str = "") -> str:
+async def rewind(agent: Agent, checkpoint: int = 0, message: str = "") -> str:
     # The loop does the rewinding, once every call of this turn has its result.
     if checkpoint not in agent.checkpoints:
         listed = [f"{position}: before {calls}" for position, calls in agent.checkpoints.items()]

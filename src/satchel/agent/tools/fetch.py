@@ -6,15 +6,12 @@ import re
 import socket
 from collections.abc import Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import httpx2
 import webencodings
 
+from satchel.agent.agent import Agent
 from satchel.base.errors import SatchelError
-
-if TYPE_CHECKING:
-    from satchel.agent.loop import Agent
 
 LARGEST = 2_000_000  # bytes
 SECONDS = 20  # for each request
@@ -30,7 +27,7 @@ def is_public(address: str) -> bool:
     return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
 
 
-async def fetch(agent: "Agent", url: str) -> str:
+async def fetch(agent: Agent, url: str) -> str:
     try:
         target = httpx2.URL(url)
         for _ in range(REDIRECTS + 1):

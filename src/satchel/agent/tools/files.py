@@ -4,29 +4,16 @@ import difflib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from satchel.agent.agent import Agent
 from satchel.base import saving
 from satchel.base.errors import SatchelError
 from satchel.base.masking import MASK
 from satchel.base.text import decode, plural, shorten
 
-if TYPE_CHECKING:
-    from satchel.agent.loop import Agent
-
 LARGEST_FILE = 20_000_000  # bytes
 PAGE = 24_000  # characters that one read returns
 LONGEST_LINE = 2_000
-
-
-def locate(root: Path, name: Path) -> Path:
-    """The real path behind a name. Links are followed first, so that none leads out of the project."""
-    if "\0" in str(name):
-        raise SatchelError("A path cannot hold a NUL character.")
-    path = Path(os.path.realpath(name))
-    if not path.is_relative_to(root):
-        raise SatchelError(f"{name} is outside the project, {root}. Give a path within it, such as src/a.py.")
-    return path
 
 
 def load(path: Path) -> bytes:
@@ -68,12 +55,12 @@ def listing(folder: Path) -> str:
     return shorten("\n".join(sorted(entry.name + "/" * entry.is_dir() for entry in folder.iterdir())), PAGE)
 
 
-async def read(agent: "Agent", path: str, start: int = 1, end: int = 0) -> str:
+async def read(agent: Agent, path: str, start: int = 1, end: int = 0) -> str:
     file = agent.touch(path)
     return listing(file) if file.is_dir() else numbered(file, start, end, min(PAGE, agent.window.budget // 2))
 
 
-async def edit(agent: "Agent", path: str, old: str, new: str, all: bool = False) -> str:
+async def edit(agent: Agent, path: str, old: str, new: str, all: bool = False) -> str:
     def change(text: str) -> str:
         # The model sees and writes LF, whatever the file has.
         forms = [(_crlf(old), _crlf(new)), (old, new)] if "\r\n" in text else [(old, new)]
@@ -88,11 +75,11 @@ async def edit(agent: "Agent", path: str, old: str, new: str, all: bool = False)
     return await _change(agent, path, change, must_exist=True)
 
 
-async def write(agent: "Agent", path: str, content: str) -> str:
+async def write(agent: Agent, path: str, content: str) -> str:
     return await _change(agent, path, lambda text: _crlf(content) if "\r\n" in text else content, must_exist=False)
 
 
-async def _change(agent: "Agent", name: str, change: Callable[[str], str], *, must_exist: bool) -> str:
+async def _change(agent: Agent, name: str, change: Callable[[str], str], *, must_exist: bool) -> str:
     path = agent.touch(name)
     if ".git" in (part.lower() for part in path.relative_to(agent.host.root).parts):
         raise SatchelError("Files in .git can run commands, so file tools do not change them. Use git.")

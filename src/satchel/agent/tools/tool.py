@@ -2,16 +2,13 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from satchel.agent.models.api import Json
 from satchel.base.errors import SatchelError
 from satchel.log.events import Action, Outcome
-
-if TYPE_CHECKING:
-    from satchel.agent.loop import Agent
 
 
 class Output(msgspec.Struct):
@@ -40,7 +37,7 @@ class Tool:
         schema: Json = _compact(reference, definitions)
         return schema
 
-    async def run(self, agent: "Agent", arguments: Json) -> Output:
+    async def run(self, agent: object, arguments: Json) -> Output:
         try:
             given = {name: value for name, value in arguments.items() if value is not None}
             values = msgspec.structs.asdict(msgspec.convert(given, self.shape, strict=False))

@@ -8,11 +8,11 @@ from msgspec import Struct
 from satchel.base.remote.http import RemoteError
 from satchel.base.text import shorten
 from satchel.tasks.actions import LONGEST_PROMPT, add_run, cancel_task, lock, settle
-from satchel.tasks.database import Database, atomic
 from satchel.tasks.intake.checks import failed_checks
 from satchel.tasks.intake.github import OUR_MARK, GitHubTracker
-from satchel.tasks.records import Task
-from satchel.tasks.store import get_run
+from satchel.tasks.store.database import Database, atomic
+from satchel.tasks.store.queries import get_run
+from satchel.tasks.store.records import Task
 
 MOST_AUTOMATIC = 3  # runs in a row that no person started
 

@@ -16,15 +16,15 @@ from satchel.base.remote.http import RemoteError
 from satchel.base.text import shorten
 from satchel.tasks.actions import LONGEST_PROMPT, add_task
 from satchel.tasks.config import Settings
-from satchel.tasks.database import Database, atomic
+from satchel.tasks.git.repos import Repository, find_repository
 from satchel.tasks.intake.feedback import follow_pull, is_seen
 from satchel.tasks.intake.github import GitHubTracker
 from satchel.tasks.intake.linear import Linear
 from satchel.tasks.intake.tickets import Status, Ticket, Tracker
 from satchel.tasks.intake.trello import Trello
-from satchel.tasks.records import Task
-from satchel.tasks.repos import Repository, find_repository
-from satchel.tasks.store import get_run, get_task
+from satchel.tasks.store.database import Database, atomic
+from satchel.tasks.store.queries import get_run, get_task
+from satchel.tasks.store.records import Task
 
 _VARIABLES = {"github": "GITHUB_TOKEN", "linear": "LINEAR_API_KEY", "trello": "TRELLO_API_KEY and TRELLO_TOKEN"}
 

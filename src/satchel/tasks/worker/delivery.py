@@ -7,13 +7,13 @@ from satchel.base.masking import mask
 from satchel.base.remote.github import GitHub, github_token, repository_name
 from satchel.base.remote.http import RemoteError
 from satchel.base.text import one_line, shorten
-from satchel.tasks.commands import run_command
-from satchel.tasks.lease import Lease
-from satchel.tasks.pulls import description, open_or_update
-from satchel.tasks.records import RunError
-from satchel.tasks.store import get_run
-from satchel.tasks.workspace import commands, fetch, same_repository, save
-from satchel.tasks.worktree import Worktree
+from satchel.tasks.git.pulls import description, open_or_update
+from satchel.tasks.git.worktree import Worktree
+from satchel.tasks.store.queries import get_run
+from satchel.tasks.store.records import RunError
+from satchel.tasks.worker.commands import run_command
+from satchel.tasks.worker.lease import Lease
+from satchel.tasks.worker.workspace import commands, fetch, same_repository, save
 
 
 def deliver(lease: Lease, worktree: Worktree) -> str:
@@ -110,7 +110,7 @@ def _publish(lease: Lease, worktree: Worktree) -> str:
     save(lease, worktree, pushed=True)
     if repo := repository_name(task.remote):
         return _pull_request(lease, repo)
-    return f"The work is on the branch {task.branch} of {task.remote or task.repo}."
+    return f"The work is on the branch {task.branch} of {task.origin}."
 
 
 def _pull_request(lease: Lease, repo: str) -> str:

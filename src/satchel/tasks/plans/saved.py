@@ -16,9 +16,9 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import read_text
 from satchel.tasks.actions import add_task
 from satchel.tasks.config import require_opt_in
-from satchel.tasks.database import Database, as_id, atomic
-from satchel.tasks.records import Task
-from satchel.tasks.repos import ask, find_repository
+from satchel.tasks.git.repos import ask, find_repository
+from satchel.tasks.store.database import Database, as_id, atomic
+from satchel.tasks.store.records import Task
 
 MOST_TASKS = 200
 LONGEST_PLAN = 1_000_000

@@ -12,9 +12,9 @@ from satchel.gauge.cost.prices import Prices
 from satchel.log.events import Event, Usage
 from satchel.log.store import Log, Session
 from satchel.tasks.actions import lock, settle
-from satchel.tasks.database import Database, atomic
-from satchel.tasks.records import Run
-from satchel.tasks.store import get_run, get_task, last_position, load_run
+from satchel.tasks.store.database import Database, atomic
+from satchel.tasks.store.queries import get_run, get_task, last_position, load_run
+from satchel.tasks.store.records import Run
 
 _TICK = 0.5  # seconds between looks at the database, which also carry the new events
 

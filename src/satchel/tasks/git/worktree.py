@@ -16,9 +16,10 @@ from functools import cached_property
 from pathlib import Path
 
 from satchel.base.git import GitError, git
+from satchel.base.text import well_formed
 from satchel.tasks.config import command_environment
-from satchel.tasks.remotes import remote_git, with_config
-from satchel.tasks.repos import ask, remote_name
+from satchel.tasks.git.remotes import remote_git, with_config
+from satchel.tasks.git.repos import ask, remote_name
 
 _FETCHED = "refs/worktree/fetched"  # private to the worktree, and gone with it
 _SAVED = "refs/worktree/saved"
@@ -106,7 +107,8 @@ class Worktree:
             file.write(os.fsencode("".join(patterns)))
 
     def diff(self, base: str, tree: str) -> str:
-        return self.git("diff", "--no-color", "--no-ext-diff", "--stat", "--patch", self.fork_point(base), tree, "--")
+        plain = "--no-color", "--no-ext-diff", "--stat", "--patch"
+        return well_formed(self.git("diff", *plain, self.fork_point(base), tree, "--"))
 
     def fork_point(self, base: str) -> str:
         return self.git("merge-base", self.tip(base), "HEAD", *self._merging())

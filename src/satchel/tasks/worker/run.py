@@ -6,8 +6,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal
 
+from satchel.agent.agent import Outcome
 from satchel.agent.config import window_budget
-from satchel.agent.headless import Outcome, run_agent
+from satchel.agent.headless import run_agent
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError
 from satchel.base.masking import mask
@@ -15,16 +16,16 @@ from satchel.base.text import one_line, printable, shorten
 from satchel.log.events import Stop
 from satchel.tasks.actions import cancelled_message
 from satchel.tasks.config import OUTSIDE_WINDOW, command_environment, user_settings
-from satchel.tasks.database import DatabaseError
-from satchel.tasks.delivery import deliver
-from satchel.tasks.lease import Fenced, Interrupted, Lease, repeating
-from satchel.tasks.opening import opening, was_prompted
-from satchel.tasks.records import Problem, RunError, RunState
-from satchel.tasks.store import get_run, list_runs
-from satchel.tasks.workspace import fetch, open_worktree, same_repository, save
-from satchel.tasks.worktree import Worktree
+from satchel.tasks.git.worktree import Worktree
+from satchel.tasks.store.database import DatabaseError
+from satchel.tasks.store.queries import get_run, list_runs
+from satchel.tasks.store.records import Problem, RunError, RunState
+from satchel.tasks.worker.delivery import deliver
+from satchel.tasks.worker.lease import Fenced, Interrupted, Lease, repeating
+from satchel.tasks.worker.opening import opening, was_prompted
+from satchel.tasks.worker.workspace import fetch, open_worktree, same_repository, save
 
-Step = Callable[[Lease, Worktree], None]
+Phase = Callable[[Lease, Worktree], None]
 
 _STOPS: dict[RunState, Literal["completed", "error", "interrupted"]] = {
     "done": "completed",
@@ -35,7 +36,7 @@ _DELIVERED = ("checks", "no changes", "agent", "limit")  # these failures still 
 _HISTORY_SHARE = 3  # the opening takes at most a third of the window
 
 
-def perform(lease: Lease, step: Step) -> None:
+def perform(lease: Lease, step: Phase) -> None:
     """Run a step. Whatever stops it, the work is saved and the run is left in a state that says what to do."""
     with suppress(Fenced), lease.log, lease.watching():
         if step is work_step and lease.run.phase == "delivery" and not lease.moved:
@@ -131,7 +132,7 @@ def _call_agent(lease: Lease, worktree: Worktree, conflicts: list[str]) -> Outco
         return Outcome("time_limit" if seconds <= 0 else "cost_limit", cost=run.cost)
     tell = partial(opening, lease, worktree, conflicts)
     if task.agent:
-        from satchel.tasks.acp import recall_command, run_outside
+        from satchel.tasks.worker.acp import recall_command, run_outside
 
         known = lease.db.value("SELECT max(capacity) FROM runs WHERE task = :task", task=task.id)
         budget = (settings.window_tokens or min(known or OUTSIDE_WINDOW, OUTSIDE_WINDOW * 2)) // _HISTORY_SHARE

@@ -1,10 +1,10 @@
 """The tools, and which of them an agent gets."""
 
+from satchel.agent.agent import Role
 from satchel.agent.host import Host
 from satchel.agent.instructions import system_prompt
-from satchel.agent.role import Role
-from satchel.agent.subagents import subagent
 from satchel.agent.tools import code, context, fetch, files, shell
+from satchel.agent.tools.subagents import subagent
 from satchel.agent.tools.tool import Tool
 
 LOOKING = (

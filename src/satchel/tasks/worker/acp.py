@@ -15,14 +15,14 @@ from typing import Any, cast
 import acp
 from acp import schema
 
-from satchel.agent.headless import Outcome
+from satchel.agent.agent import Outcome
 from satchel.base.project import find_project
 from satchel.base.text import decode, one_line
 from satchel.log.events import Notice, Prompt
 from satchel.tasks.config import command_environment
-from satchel.tasks.lease import Lease
-from satchel.tasks.opening import was_prompted
-from satchel.tasks.updates import Updates
+from satchel.tasks.worker.lease import Lease
+from satchel.tasks.worker.opening import was_prompted
+from satchel.tasks.worker.updates import Updates
 
 _GRACE = 3  # seconds for the agent to wind up
 _GREETING = 120  # seconds for its first answer; `npx` may have to download it

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Sequence
 from textwrap import indent
 
+from satchel.agent.prompts import prompt
 from satchel.base import tokens
 from satchel.base.budget import Budget
 from satchel.base.masking import mask
-from satchel.base.text import well_formed
 from satchel.brief.handoff import handoff
 from satchel.log.events import Call, Prompt
-from satchel.tasks.history import history
-from satchel.tasks.lease import Lease
-from satchel.tasks.prompts import prompt
-from satchel.tasks.records import OPENING
-from satchel.tasks.store import list_runs, load_run, predecessors, task_diff
-from satchel.tasks.workspace import commands
-from satchel.tasks.worktree import Worktree
+from satchel.tasks.git.worktree import Worktree
+from satchel.tasks.store.queries import list_runs, load_run, predecessors, task_diff
+from satchel.tasks.store.records import OPENING
+from satchel.tasks.worker.history import history
+from satchel.tasks.worker.lease import Lease
+from satchel.tasks.worker.workspace import commands
 
 _SMALLEST_HANDOFF = 150  # tokens
 
@@ -26,10 +25,10 @@ def opening(
     """It also loads the runs that it speaks of into the lease's log, where recall finds them."""
     task, run = lease.task, lease.run
     checks = " and ".join(f"`{check}`" for check in (commands(task, worktree)[1], task.acceptance) if check)
-    head = [prompt("run", opening=OPENING, run=run.number, checks=f" It must pass {checks}." if checks else "")]
+    head = [prompt("task", opening=OPENING, run=run.number, checks=f" It must pass {checks}." if checks else "")]
     head += _handoffs(lease, budget // 4, opener)
     tail = []
-    if diff := mask(well_formed(worktree.diff(task.base, worktree.tree()))):
+    if diff := mask(worktree.diff(task.base, worktree.tree())):
         rest = f"`git diff {worktree.fork_point(task.base)[:12]}` shows it all."
         tail.append(Budget(budget // 5).head(f"# The task's diff so far\n{indent(diff, '  ')}", rest))
     if conflicts:
@@ -63,12 +62,8 @@ def _handoffs(lease: Lease, budget: int, opener: Callable[[str], str]) -> list[s
         runs = list_runs(lease.db, other.id)
         run = next((run for run in reversed(runs) if run.seconds and run.ended), runs[-1])
         session = load_run(lease.db, run, lease.log, other.worktree)
-        here = (other.remote or other.repo) == (lease.task.remote or lease.task.repo)
-        where = (
-            "is in this worktree already"
-            if here
-            else f"is on the branch {other.branch} of {other.remote or other.repo}"
-        )
+        here = other.origin == lease.task.origin
+        where = "is in this worktree already" if here else f"is on the branch {other.branch} of {other.origin}"
         title = f"# Task {other.id} came before this one: {other.title}\nIt is done, and its result {where}.\n"
         room = budget // len(earlier) - tokens.count(title) - 2
         if room < _SMALLEST_HANDOFF:

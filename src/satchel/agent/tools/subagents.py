@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
+from satchel.agent import loop
+from satchel.agent.agent import Agent, Role
 from satchel.agent.batch import record_result, running_call
 from satchel.agent.display import subagent_name, title
-from satchel.agent.loop import Agent
 from satchel.agent.prompts import prompt as prompt_text
-from satchel.agent.role import Role
 from satchel.agent.tools.tool import Output
 from satchel.base.budget import Budget
 from satchel.base.text import one_line
@@ -68,7 +68,7 @@ async def _delegate(parent: Agent, call: Call, task: str) -> Output:
     child.tell(task)
     if found := findings(earlier, FINDINGS):
         child.remind(prompt_text("restart", findings=found))
-    outcome = await child.run()
+    outcome = await loop.run(child)
     work = _work_of(parent, call)
     if outcome.error:
         text = f"The subagent did not finish: {outcome.error}\n{findings(work, REPORT - 200)}"

@@ -65,6 +65,11 @@ class Task(Struct, frozen=True):
         return f"{self.state}: {self.problem}" if self.problem else self.state
 
     @property
+    def origin(self) -> str:
+        """Where its branches are."""
+        return self.remote or self.repo
+
+    @property
     def active(self) -> bool:
         return self.state in ("waiting", "queued", "running")
 

@@ -21,12 +21,12 @@ from satchel.base.masking import mask
 from satchel.base.text import one_line
 from satchel.tasks.actions import abandon_run
 from satchel.tasks.config import require_opt_in, user_settings
-from satchel.tasks.database import Database
 from satchel.tasks.intake.polling import Intake
-from satchel.tasks.lease import Lease, claim
-from satchel.tasks.run import Step, deliver_step, perform, work_step
-from satchel.tasks.store import get_run, get_task
-from satchel.tasks.workspace import tidy
+from satchel.tasks.store.database import Database
+from satchel.tasks.store.queries import get_run, get_task
+from satchel.tasks.worker.lease import Lease, claim
+from satchel.tasks.worker.run import Phase, deliver_step, perform, work_step
+from satchel.tasks.worker.workspace import tidy
 
 # DBOS's own version changes with every edit and upgrade, and strands the runs in flight.
 # Change this one only if the order of the steps changes.
@@ -133,7 +133,7 @@ class Worker:
         if self.only is None:
             DBOS.register_queue(QUEUE, worker_concurrency=self.settings.concurrency, polling_interval_sec=0.3)
 
-    def _step(self, task: int, number: int, step: Step) -> None:
+    def _step(self, task: int, number: int, step: Phase) -> None:
         def owns() -> bool:
             status = DBOS.get_workflow_status(_workflow_id(task, number))
             return bool(status and status.status == "PENDING" and status.executor_id == self.id)

@@ -13,15 +13,15 @@ from satchel.log.events import Event, Notice, Prompt
 from satchel.log.store import Log, Session
 from satchel.recall.answers import Answer, recall
 from satchel.tasks.config import user_settings
-from satchel.tasks.database import LARGEST_ID, Database, as_id
-from satchel.tasks.records import OPENING, Run, Task
+from satchel.tasks.store.database import LARGEST_ID, Database, as_id
+from satchel.tasks.store.records import OPENING, Run, Task
 
 SPENDING_TASKS = 1000
 
 _decode = msgspec.json.Decoder(Event).decode
 
 
-class Entry(Struct, frozen=True):
+class RunEvent(Struct, frozen=True):
     position: int
     run: int
     event: Event
@@ -46,6 +46,10 @@ def get_task(db: Database, task: int) -> Task:
     if not found:
         raise NotFoundError(f"There is no task {task}. `satchel task list` shows them.")
     return found[0]
+
+
+def task_on(db: Database, branch: str) -> Task | None:
+    return next(iter(db.records(Task, "SELECT * FROM tasks WHERE branch = :name", name=branch)), None)
 
 
 def list_tasks(db: Database, *, state: str = "", before: int | None = None, limit: int = 50) -> list[Task]:
@@ -74,24 +78,26 @@ def list_runs(db: Database, task: int) -> list[Run]:
     return [msgspec.structs.replace(run, prompt=mask(run.prompt)) for run in runs]
 
 
-def entries(db: Database, task: int, *, after: int = 0, limit: int = 500) -> list[Entry]:
+def entries(db: Database, task: int, *, after: int = 0, limit: int = 500) -> list[RunEvent]:
     """Events past a position, in the order of writing. An event that is updated comes again."""
     query = "SELECT position, run, data FROM events WHERE task = :task AND position > :after ORDER BY position LIMIT :n"
     rows = db.rows(query, task=task, after=as_id(after), n=limit)
-    return [Entry(position, run, _decode(data)) for position, run, data in rows]
+    return [RunEvent(position, run, _decode(data)) for position, run, data in rows]
 
 
 def last_position(db: Database, task: int) -> int:
     return db.value("SELECT max(position) FROM events WHERE task = :task", task=task) or 0
 
 
-def all_entries(db: Database, task: int) -> list[Entry]:
+def all_entries(db: Database, task: int) -> list[RunEvent]:
     """All events so far, each once, in the order of their numbers."""
     query = "SELECT position, run, data FROM events WHERE task = :task ORDER BY run, number"
-    return [Entry(position, run, _decode(data)) for position, run, data in db.rows(query, task=get_task(db, task).id)]
+    return [
+        RunEvent(position, run, _decode(data)) for position, run, data in db.rows(query, task=get_task(db, task).id)
+    ]
 
 
-def follow_entries(db: Database, task: int, *, after: int) -> Iterator[Entry]:
+def follow_entries(db: Database, task: int, *, after: int) -> Iterator[RunEvent]:
     """Events as they are written, until the task ends."""
     while True:
         active = get_task(db, task).active

@@ -10,15 +10,14 @@ from satchel.base.errors import SatchelError
 from satchel.base.git import GitError
 from satchel.base.masking import mask
 from satchel.base.project import find_project
-from satchel.base.text import well_formed
-from satchel.tasks.commands import run_command
 from satchel.tasks.config import project_commands, tasks_folder
-from satchel.tasks.database import Database
-from satchel.tasks.lease import Lease
-from satchel.tasks.records import RunError, Task
-from satchel.tasks.remotes import cached_clone
-from satchel.tasks.store import predecessors
-from satchel.tasks.worktree import Worktree
+from satchel.tasks.git.remotes import cached_clone
+from satchel.tasks.git.worktree import Worktree
+from satchel.tasks.store.database import Database
+from satchel.tasks.store.queries import predecessors, task_on
+from satchel.tasks.store.records import RunError, Task
+from satchel.tasks.worker.commands import run_command
+from satchel.tasks.worker.lease import Lease
 
 _LONGEST_DIFF = 1_000_000
 
@@ -57,19 +56,14 @@ def fetch(lease: Lease, worktree: Worktree) -> None:
         raise unreachable(task, error) from error
     if not (base := next(filter(worktree.tip, candidates), "")):
         step = f"Push or create it, then run `satchel task retry {task.id}`; or add the task again with --base."
-        raise RunError("repository", f"{task.remote or task.repo} has no branch {candidates[-1]}. {step}")
+        raise RunError("repository", f"{task.origin} has no branch {candidates[-1]}. {step}")
     if base != task.base:
         lease.update_task(base=base)
 
 
 def same_repository(db: Database, task: Task) -> list[Task]:
     """The predecessors whose commits it builds on, and which are not merged yet."""
-    place = task.remote or task.repo
-    return [
-        other
-        for other in predecessors(db, task.id)
-        if (other.remote or other.repo) == place and other.state != "merged"
-    ]
+    return [other for other in predecessors(db, task.id) if other.origin == task.origin and other.state != "merged"]
 
 
 def commands(task: Task, worktree: Worktree) -> tuple[str, str]:
@@ -89,7 +83,7 @@ def commands(task: Task, worktree: Worktree) -> tuple[str, str]:
 def save(lease: Lease, worktree: Worktree, *, pushed: bool = False, **changes: object) -> None:
     """Store the diff for readers, and the work that is not pushed for the next worker, with the events so far."""
     tree = worktree.tree()
-    diff = well_formed(worktree.diff(lease.task.base, tree))
+    diff = worktree.diff(lease.task.base, tree)
     if len(diff) > _LONGEST_DIFF:
         whole = f"git diff {worktree.fork_point(lease.task.base)[:12]}"
         diff = diff[:_LONGEST_DIFF].rpartition("\n")[0] + f"\n[Cut here. Run `{whole}` in {worktree.root} for all.]"
@@ -101,16 +95,15 @@ def unreachable(task: Task, error: GitError) -> RunError:
     step = (
         f"Check its name, and this machine's git credentials or GITHUB_TOKEN; then run `satchel task retry {task.id}`."
     )
-    return RunError("repository", f"{task.remote or task.repo} cannot be read: {str(error).rstrip('.')}. {step}")
+    return RunError("repository", f"{task.origin} cannot be read: {str(error).rstrip('.')}. {step}")
 
 
 def tidy(db: Database) -> None:
     """Remove the worktrees that no task needs any more, unless they hold work that is on no branch."""
     for marker in tasks_folder().glob("worktrees/*/branch"):
         with suppress(GitError, OSError):
-            found = db.records(Task, "SELECT * FROM tasks WHERE branch = :name", name=marker.read_text("utf-8"))
+            task = task_on(db, marker.read_text("utf-8"))
             for root in (entry.parent for entry in marker.parent.glob("*/.git")):
-                task = next(iter(found), None)
                 if task and not task.active and (task.state in ("merged", "closed") or task.worktree != str(root)):
                     worktree = Worktree(root, task.remote)
                     unused = not root.with_name("ready").exists() and task.worktree != str(root)
@@ -168,8 +161,7 @@ def _local_repository(task: Task) -> Path:
 
 
 def _unmerged(db: Database, base: str) -> list[str]:
-    other = db.records(Task, "SELECT * FROM tasks WHERE branch = :name", name=base)
-    if not other:
+    if not (other := task_on(db, base)):
         return [base]
-    further = _unmerged(db, other[0].base)
-    return further if other[0].state == "merged" else [base, *further]
+    further = _unmerged(db, other.base)
+    return further if other.state == "merged" else [base, *further]

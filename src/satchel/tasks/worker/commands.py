@@ -3,15 +3,17 @@
 import asyncio
 import secrets
 import time
+from contextlib import closing
 
-from satchel.agent.tools.shell import Shell
+from satchel.agent.headless import watch
+from satchel.agent.shell import Shell
 from satchel.agent.tools.tool import Output
 from satchel.base.text import one_line
 from satchel.log.calls import make_call
 from satchel.log.events import Result
 from satchel.tasks.config import command_environment, user_settings
-from satchel.tasks.lease import Interrupted, Lease
-from satchel.tasks.worktree import Worktree
+from satchel.tasks.git.worktree import Worktree
+from satchel.tasks.worker.lease import Interrupted, Lease
 
 
 def run_command(lease: Lease, worktree: Worktree, command: str, *, quietly: bool = False) -> str:
@@ -40,13 +42,7 @@ def run_command(lease: Lease, worktree: Worktree, command: str, *, quietly: bool
 
 
 async def _run(lease: Lease, shell: Shell, command: str) -> Output:
-    work = asyncio.create_task(shell.run(command, user_settings().max_minutes * 60))
-    try:
-        while not (await asyncio.wait([work], timeout=0.2))[0]:
-            if lease.interrupted():
-                raise Interrupted
-        return work.result()
-    finally:
-        work.cancel()
-        await asyncio.wait([work])
-        shell.close()
+    with closing(shell):
+        if output := await watch(shell.run(command, user_settings().max_minutes * 60), lease.interrupted):
+            return output
+    raise Interrupted

@@ -9,17 +9,17 @@ import msgspec
 
 from satchel.agent.config import window_budget
 from satchel.agent.headless import run_agent
+from satchel.agent.prompts import prompt
 from satchel.base.errors import SatchelError
 from satchel.base.masking import mask
 from satchel.base.text import shorten
 from satchel.log.store import Log
 from satchel.tasks.actions import check_prompt
 from satchel.tasks.config import task_window, user_settings
-from satchel.tasks.database import Database
-from satchel.tasks.plans import Plan, PlannedTask, SavedPlan, check_plan, estimate_context, plan_text, save_plan
-from satchel.tasks.prompts import prompt
-from satchel.tasks.remotes import remote_git
-from satchel.tasks.repos import Repository, find_repository
+from satchel.tasks.git.remotes import remote_git
+from satchel.tasks.git.repos import Repository, find_repository
+from satchel.tasks.plans.saved import Plan, PlannedTask, SavedPlan, check_plan, estimate_context, plan_text, save_plan
+from satchel.tasks.store.database import Database
 
 _TRIES = 3
 

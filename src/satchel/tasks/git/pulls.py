@@ -8,7 +8,7 @@ from satchel.base.masking import mask
 from satchel.base.remote.github import GitHub
 from satchel.base.remote.http import RemoteError
 from satchel.base.text import shorten
-from satchel.tasks.records import Run, Task
+from satchel.tasks.store.records import Run, Task
 
 _START, _END = "<!-- satchel:start -->", "<!-- satchel:end -->"
 _CHECKS = {"passed": "The checks passed.", "failed": "**The checks failed.**", "none": "No check command is set."}

@@ -18,7 +18,7 @@ from satchel.brief.render import brief
 from satchel.log.events import Call, Event, Note, Plan, Prompt, Reply, Result
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
-from satchel.tasks.records import Run
+from satchel.tasks.store.records import Run
 
 WHOLE, BRIEF, FOLDED, LEFT_OUT = range(4)
 _TOLD = (Prompt, Reply, Call, Result, Plan, Note)

@@ -1,0 +1,1 @@
+"""Repositories, worktrees and pull requests."""

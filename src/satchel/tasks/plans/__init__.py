@@ -1,0 +1,1 @@
+"""Splitting a large request into tasks."""

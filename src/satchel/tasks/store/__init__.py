@@ -1,0 +1,1 @@
+"""The task database, and what it holds."""

@@ -1,0 +1,1 @@
+"""Doing a run: claiming it, the agent's work, and its delivery."""
