@@ -172,9 +172,9 @@ def resident(pid: int) -> int:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--quick", action="store_true", help="skip the issues, the chunkings and the tenfold tree")
+    parser.add_argument("--quick", action="store_true", help="skip the issues and the tenfold tree")
     parser.add_argument("--linux", type=Path, help="Debian's linux-source, unpacked, less the `/*` in its .gitignore")
-    parser.add_argument("--only", choices=["pack", "map", "find", "scale", "linux", "accuracy", "chunking"])
+    parser.add_argument("--only", choices=["pack", "map", "find", "scale", "linux", "accuracy"])
     args = parser.parse_args()
     with clean_home() as (home, env):
         plain = release("django==5.2.7")
@@ -187,10 +187,6 @@ def main() -> None:
             "scale": ("a run without --quick" if args.quick else "", lambda: bench_scale(tree, env)),
             "linux": ("" if args.linux else "--linux", lambda: bench_linux(args.linux, env)),
             "accuracy": ("" if data else "--data", lambda: retrieval.accuracy(data, full=not args.quick)),
-            "chunking": (
-                "" if data and not args.quick else "--data, without --quick",
-                lambda: retrieval.chunking(data),
-            ),
         }
         for name, (missing, bench) in parts.items():
             if args.only in (None, name):

@@ -15,10 +15,9 @@ from unittest.mock import patch
 from measure import report
 from releases import release
 
-from satchel.code import chunks
-from satchel.code.index import Index, with_index
-from satchel.code.query import read_query
-from satchel.code.ranking import rank_spans
+from satchel.code.find.query import read_query
+from satchel.code.find.ranking import rank_spans
+from satchel.code.index.store import Index, with_index
 
 TARGETS = {"right file first": 0.62, "right file in the top 5": 0.88, "NDCG@10": 0.84}
 HELD_OUT = {
@@ -26,17 +25,17 @@ HELD_OUT = {
     "issues": ("sphinx", "scikit-learn", "xarray", "flask"),
 }
 
-Row = dict[str, Any]
+IndexedFile = dict[str, Any]
 
 
-def is_held_out(kind: str, row: Row) -> bool:
+def is_held_out(kind: str, row: IndexedFile) -> bool:
     """No weight was fitted to these queries: whole projects, and a quarter of the two largest."""
     if kind == "issues" and row["corpus"].startswith(("django", "sympy")):
         return zlib.crc32(row["id"].encode()) % 4 == 0
     return row["corpus"].startswith(HELD_OUT[kind])
 
 
-def load(data: Path, kind: str) -> list[Row]:
+def load(data: Path, kind: str) -> list[IndexedFile]:
     return [json.loads(line) for line in (data / f"{kind}.jsonl").read_text(encoding="utf-8").splitlines()]
 
 
@@ -48,11 +47,13 @@ def score(kind: str, paths: list[str], gold: set[str]) -> dict[str, float]:
     return {"NDCG@10": gain / sum(1 / math.log2(n + 2) for n in range(min(len(gold), 10)))}
 
 
-def results(kind: str, rows: list[Row], chunker: chunks.Chunker) -> Iterator[tuple[Row, dict[str, float], int]]:
+def results(kind: str, rows: list[IndexedFile]) -> Iterator[tuple[IndexedFile, dict[str, float], int]]:
     """Each query's scores, and the lines in its first hit."""
     for (corpus, root), group in groupby(sorted(rows, key=lambda r: r["corpus"]), lambda r: (r["corpus"], r["root"])):
 
-        def answer(index: Index, asked: tuple[Row, ...] = tuple(group)) -> list[tuple[Row, dict[str, float], int]]:
+        def answer(
+            index: Index, asked: tuple[IndexedFile, ...] = tuple(group)
+        ) -> list[tuple[IndexedFile, dict[str, float], int]]:
             answers = []
             for row in asked:
                 spans = rank_spans(index, read_query(row["query"]), 10, by_file=kind == "issues")
@@ -61,28 +62,15 @@ def results(kind: str, rows: list[Row], chunker: chunks.Chunker) -> Iterator[tup
             return answers
 
         with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, {"SATCHEL_HOME": home, "HOME": home}):
-            yield from with_index(release(corpus) / root, answer, search=True, chunker=chunker)
+            yield from with_index(release(corpus) / root, answer, search=True)
 
 
 def accuracy(data: Path, *, full: bool) -> None:
     for kind in ["questions", "issues"] if full else ["questions"]:
-        scored = list(results(kind, load(data, kind), chunks.by_syntax))
+        scored = list(results(kind, load(data, kind)))
         for part, wanted in (("all", (True, False)), ("tuned on", (False,)), ("held out", (True,))):
             scores = [scores for row, scores, _ in scored if is_held_out(kind, row) in wanted]
             for name in scores[0]:
                 report(f"{len(scores)} {kind}, {part}: {name}", fmean(s[name] for s in scores), at_least=TARGETS[name])
     if not full:
         print("skipped the issues: they need 58 releases indexed, and so a run without --quick")
-
-
-def chunking(data: Path) -> None:
-    for kind in ("questions", "issues"):
-        rows = load(data, kind)
-        if kind == "issues":  # the releases with the most issues, which need the fewest indexes
-            corpora = [row["corpus"] for row in rows]
-            rows = [row for row in rows if corpora.count(row["corpus"]) >= 16]
-        for chunker in (chunks.whole_file, chunks.fixed_windows, chunks.by_syntax):
-            scored = list(results(kind, rows, chunker))
-            for name in scored[0][1]:
-                report(f"{len(rows)} {kind}, {chunker.__name__}: {name}", fmean(s[name] for _, s, _ in scored))
-            report(f"{len(rows)} {kind}, {chunker.__name__}: lines in the first hit", fmean(n for _, _, n in scored))

@@ -10,10 +10,10 @@ import pytest
 from support.repos import git, init_repo
 from support.trees import write
 
-from satchel.code import index
 from satchel.code.files import count_lines, list_files
-from satchel.code.find import find
-from satchel.code.index import index_path, list_symbols
+from satchel.code.find.search import find
+from satchel.code.index import store as index
+from satchel.code.index.store import index_path, list_symbols
 
 IGNORING = {
     ".gitignore": "src/local.py\n*.log\n!keep.log\n[bad\n!\nout/\n!out/wanted.py\n",
@@ -49,8 +49,8 @@ def test_nested_repositories_are_listed_and_deleted_files_are_not(tmp_path):
 def test_edits_are_seen_and_only_they_are_read_again(shop, monkeypatch):
     time.sleep(0.03)  # a file written this instant is always read again
     find(shop, "tax")
-    read, real = [], index.make_entries
-    monkeypatch.setattr(index, "make_entries", lambda root, paths, how: read.extend(paths) or real(root, paths, how))
+    read, real = [], index.read_contents
+    monkeypatch.setattr(index, "read_contents", lambda root, paths, how: read.extend(paths) or real(root, paths, how))
     path, before = shop / "shop/tax.py", (shop / "shop/tax.py").stat()
     path.write_text(path.read_text().replace("exempt", "spared"))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and the same time
@@ -100,14 +100,14 @@ def test_a_cache_that_cannot_be_written_is_no_obstacle(shop, monkeypatch, satche
 
 def test_a_slower_map_does_not_undo_what_a_search_indexed(shop, monkeypatch):
     time.sleep(0.03)
-    real = index.make_entries
+    real = index.read_contents
 
-    def overtaken(root, paths, chunker):
-        if not chunker:
+    def overtaken(root, paths, searchable):
+        if not searchable:
             find(shop, "tax")
-        return real(root, paths, chunker)
+        return real(root, paths, searchable)
 
-    monkeypatch.setattr(index, "make_entries", overtaken)
+    monkeypatch.setattr(index, "read_contents", overtaken)
     assert index.with_index(shop, lambda opened: all(row.searchable for row in opened.files.values()))
 
 

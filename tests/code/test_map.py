@@ -4,7 +4,7 @@ from support.repos import commit, git, init_repo
 from support.trees import SHOP, write
 
 from satchel.base import tokens
-from satchel.code.index import index_path
+from satchel.code.index.store import index_path
 
 
 def names(done):

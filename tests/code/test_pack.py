@@ -11,10 +11,10 @@ from markdown_it import MarkdownIt
 from support.trees import SHOP, write
 
 from satchel.base import tokens
-from satchel.code.counts import Counts
-from satchel.code.formats import FORMATS, Section
-from satchel.code.index import index_path
-from satchel.code.pack import write_pack
+from satchel.code.index.store import index_path
+from satchel.code.pack.counts import Counts
+from satchel.code.pack.document import write_pack
+from satchel.code.pack.formats import FORMATS, PackedFile
 
 FORGERY = [
     "]]>",
@@ -42,7 +42,7 @@ def test_no_text_forges_the_structure_and_the_count_is_exact(home, files):
     documents = {}
     for name, form in FORMATS.items():
         parts = []
-        sections = [Section(path, "whole", text) for path, text in files.items()]
+        sections = [PackedFile(path, "whole", text) for path, text in files.items()]
         summary = write_pack(parts.append, form, "Note.", sections, Counts(home))
         documents[name] = b"".join(parts).decode()
         assert summary.tokens == tokens.count(documents[name])

@@ -1,11 +1,11 @@
 # ruff: noqa: E501
 import pytest
 
-from satchel.code import parsing
-from satchel.code.chunks import by_syntax
-from satchel.code.parsing import lines_using, parse
+from satchel.code.index.chunks import chunk_spans
+from satchel.code.syntax import parsing
+from satchel.code.syntax.edits import touched_symbols
+from satchel.code.syntax.parsing import lines_using, parse
 from satchel.code.terms import terms
-from satchel.code.touched import touched_symbols
 from satchel.log.patches import Change
 
 # Each sample calls add_tax once, from the first symbol listed.
@@ -24,7 +24,7 @@ SAMPLES = {
         "type Id = string;\nenum Kind { A }\ninterface Item { price(): number }\n",
         ["Cart.total", "Cart", "Id", "Kind", "Item", "Item.price"],
     ),
-    "a.tsx": ("export const Row = () => {\n  return <Cell value={add_tax(1)} />;\n};\n", ["Row"]),
+    "a.tsx": ("export const IndexedFile = () => {\n  return <Cell value={add_tax(1)} />;\n};\n", ["IndexedFile"]),
     "a.go": (
         "package a\ntype Cart[T any] struct{}\nconst Limit = 5\nfunc (c *Cart[T]) Total() int {\n\treturn add_tax(1)\n}\n",
         ["Cart.Total", "Cart", "Limit"],
@@ -77,7 +77,7 @@ def test_each_language_gives_its_symbols_and_references(path):
 
 
 @pytest.mark.parametrize("path", SAMPLES)
-def test_an_edit_is_named_without_the_parser(path, tmp_path):
+def test_an_edit_is_named_by_its_symbol(path, tmp_path):
     text, names = SAMPLES[path]
     (tmp_path / path).write_text(text)
     assert touched_symbols(tmp_path / path, [Change(path, "add_tax(2)", "add_tax(1)")]) == names[:1]
@@ -131,7 +131,7 @@ def test_a_parse_that_takes_too_long_is_given_up(monkeypatch):
 
 def test_chunks_cover_each_line_once_and_keep_a_function_whole():
     text = CART + "def long():\n" + "    x = 1\n" * 130
-    spans = by_syntax(text.count("\n"), parse("a.py", text).symbols)
+    spans = chunk_spans(text.count("\n"), parse("a.py", text).symbols)
     assert [line for start, end in spans for line in range(start, end + 1)] == list(range(1, 144))
     assert (4, 6) in spans
     assert max(end - start for start, end in spans) < 60

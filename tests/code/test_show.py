@@ -88,6 +88,6 @@ def test_a_name_may_start_with_its_package(ref, shop, satchel):
 
 def test_an_outline_over_the_budget_keeps_every_class_before_any_member(shop, satchel):
     methods = "".join(f"    def step_{n}(self):\n        pass\n" for n in range(40))
-    write(shop, {"big.py": "".join(f"class Part{n}:\n{methods}" for n in range(5))})
+    write(shop, {"big.py": "".join(f"class Excerpt{n}:\n{methods}" for n in range(5))})
     text = satchel("show", "big.py", "--budget", 150).stdout
-    assert all(f"class Part{n}" in text for n in range(5))
+    assert all(f"class Excerpt{n}" in text for n in range(5))

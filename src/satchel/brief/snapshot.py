@@ -10,7 +10,7 @@ from satchel.brief.facts import Facts, is_outside
 from satchel.brief.fold import gather
 from satchel.brief.status import Check, TextOf, check_status
 from satchel.brief.tree import Tree, look
-from satchel.code.touched import defined_symbols, touched_symbols
+from satchel.code.syntax.edits import defined_symbols, touched_symbols
 from satchel.log.patches import read_patch
 from satchel.log.store import Log, Session
 

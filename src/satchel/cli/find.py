@@ -32,7 +32,7 @@ def command(
 
     It searches the current folder. A query of - is read from standard input.
     """
-    from satchel.code.find import find
+    from satchel.code.find.search import find
     from satchel.code.output import EmptyAnswerError
 
     query = decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)

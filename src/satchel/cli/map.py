@@ -30,7 +30,7 @@ def command(focus: tuple[str, ...], budget: int, diff: str | None, as_json: bool
 
     Symbols are ranked by how the files use each other, and drawn towards the paths and symbols that you name.
     """
-    from satchel.code.map import code_map
+    from satchel.code.map.skeleton import code_map
     from satchel.code.output import EmptyAnswerError
 
     try:

@@ -54,9 +54,9 @@ def command(
 
     The counts and the heaviest files go to standard error. Secrets are masked.
     """
-    from satchel.code import pack
-    from satchel.code.counts import Counts
-    from satchel.code.formats import FORMATS, Section
+    from satchel.code.pack import document as pack
+    from satchel.code.pack.counts import Counts
+    from satchel.code.pack.formats import FORMATS, PackedFile
 
     if about and not budget:
         raise SatchelError("--about chooses what fits a budget. Add one, such as --budget 50k.")
@@ -71,9 +71,9 @@ def command(
     chosen = FORMATS["json" if as_json else form or _BY_SUFFIX.get(output.suffix if output else "", "xml")]
     root, paths = pack.choose_files(Path.cwd(), targets, pack.patterns(include), pack.patterns(ignore))
     paths = _without_output(root, paths, output)
-    sections: Iterable[Section]
+    sections: Iterable[PackedFile]
     if budget:
-        from satchel.code.fitting import FITTED_NOTE, fitted_sections
+        from satchel.code.pack.fitting import FITTED_NOTE, fitted_sections
 
         note = FITTED_NOTE
         sections, unnamed = fitted_sections(root, paths, chosen, budget, about, compress=compress)

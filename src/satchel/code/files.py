@@ -12,6 +12,7 @@ from msgspec import Struct
 from satchel.base.masking import MASK, mask
 from satchel.base.text import decode
 from satchel.code.roles import is_source
+from satchel.code.syntax.symbols import Symbol
 from satchel.code.tree import Scan
 
 MAX_BYTES = 2_000_000
@@ -28,6 +29,13 @@ class File(Struct, frozen=True):
     @property
     def is_minified(self) -> bool:
         return len(self.text) > 1000 * (self.text.count("\n") + 10)
+
+    def symbols(self) -> list[Symbol]:
+        """For where the index is not at hand."""
+        from satchel.code.syntax.parsing import parse
+
+        parsed = None if self.is_minified or len(self.text) > MAX_BYTES else parse(self.path, self.text)
+        return parsed.symbols if parsed else []
 
 
 def list_files(root: Path) -> list[str]:

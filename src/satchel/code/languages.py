@@ -1,20 +1,46 @@
-"""The languages that are parsed, by file name."""
+"""The languages that are parsed, and all that is particular to each."""
 
-_SUFFIXES = {
-    "python": "py pyi pyw",
-    "javascript": "js jsx mjs cjs",
-    "typescript": "ts mts cts",
-    "tsx": "tsx",
-    "go": "go",
-    "rust": "rs",
-    "java": "java",
-    "c": "c h",
-    "cpp": "cc cpp cxx hh hpp hxx",
-    "c_sharp": "cs",
-    "ruby": "rb rake",
-    "php": "php",
+from msgspec import Struct
+
+
+class Language(Struct, frozen=True):
+    name: str
+    suffixes: str
+    grammar: str = ""  # the wheel's module and function, if they are not tree_sitter_NAME.language
+    queries: str = ""  # the files in syntax/queries, if there are more than NAME.scm
+    family: str = ""  # languages of one family use each other's names
+    imports_files: bool = False  # a file sees nothing of its neighbours unless it imports them
+    constructor: str = ""  # the method that naming a class calls
+
+
+LANGUAGES = {
+    language.name: language
+    for language in (
+        Language("python", "py pyi pyw", imports_files=True, constructor="__init__"),
+        Language("javascript", "js jsx mjs cjs", "", "javascript ecmascript jsx", "javascript", True, "constructor"),
+        Language(
+            "typescript",
+            "ts mts cts",
+            "typescript.language_typescript",
+            "javascript typescript",
+            "javascript",
+            True,
+            "constructor",
+        ),
+        Language(
+            "tsx", "tsx", "typescript.language_tsx", "javascript typescript jsx", "javascript", True, "constructor"
+        ),
+        Language("go", "go"),
+        Language("rust", "rs"),
+        Language("java", "java"),
+        Language("c", "c h", family="c"),
+        Language("cpp", "cc cpp cxx hh hpp hxx", queries="c cpp", family="c"),
+        Language("c_sharp", "cs"),
+        Language("ruby", "rb rake", constructor="initialize"),
+        Language("php", "php", grammar="php.language_php", constructor="__construct"),
+    )
 }
-_LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_SUFFIX = {suffix: language for language in LANGUAGES.values() for suffix in language.suffixes.split()}
 
 
 def suffix_of(path: str) -> str:
@@ -22,6 +48,5 @@ def suffix_of(path: str) -> str:
     return suffix.lower() if dot else ""
 
 
-def language_of(path: str) -> str:
-    """The grammar's name, or "" for any other file."""
-    return _LANGUAGES.get(suffix_of(path), "")
+def language_of(path: str) -> Language | None:
+    return _BY_SUFFIX.get(suffix_of(path))

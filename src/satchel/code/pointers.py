@@ -10,10 +10,10 @@ from msgspec import Struct
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project
 from satchel.base.text import one_line, well_formed
-from satchel.code.index import Index, Row
+from satchel.code.index.store import Index, IndexedFile
 from satchel.code.languages import language_of
 from satchel.code.output import label
-from satchel.code.symbols import Symbol
+from satchel.code.syntax.symbols import Symbol, symbol_name
 
 MAX_CANDIDATES = 12
 
@@ -45,12 +45,8 @@ def read_pointer(root: Path, text: str) -> Pointer:
                 if numbers := re.fullmatch(r"L?(\d{1,9})(?::\d+)?(?:([-–,])L?(\d{1,9})?)?:?", rest):
                     first = int(numbers[1])
                     return Pointer(path, lines=(first, int(numbers[3] or (10**9 if numbers[2] else first))))
-                return Pointer(path, symbol_name(rest))
-    return Pointer(symbol=symbol_name(text))
-
-
-def symbol_name(text: str) -> str:
-    return re.sub(r"::|#|->|\\", ".", well_formed(text).strip().removeprefix("@").removesuffix("()")).lstrip(".")
+                return Pointer(path, symbol_name(well_formed(rest)))
+    return Pointer(symbol=symbol_name(well_formed(text)))
 
 
 def existing_path(root: Path, text: str) -> str:
@@ -68,7 +64,7 @@ def is_below(path: str, top: str) -> bool:
     return top in (".", path) or path.startswith(top + "/")
 
 
-def locate(index: Index, text: str) -> list[tuple[Row, Symbol | None]]:
+def locate(index: Index, text: str) -> list[tuple[IndexedFile, Symbol | None]]:
     """Every file, or every symbol, that a pointer could mean."""
     pointer = read_pointer(index.root, text)
     if not pointer.path:
@@ -91,7 +87,7 @@ def symbols_in(path: str, symbols: list[Symbol], name: str) -> list[Symbol]:
     return found
 
 
-def definitions(index: Index, name: str) -> list[tuple[Row, Symbol]]:
+def definitions(index: Index, name: str) -> list[tuple[IndexedFile, Symbol]]:
     """The symbols of that name in the tree. It may start with its module or package, as `shop.cart.total` does."""
     plain = name.rpartition(".")[2]
     found = [
@@ -104,7 +100,7 @@ def definitions(index: Index, name: str) -> list[tuple[Row, Symbol]]:
     return [(row, symbol) for row, symbol in found if symbol.is_definition and not symbol.local] or found
 
 
-def _defining(index: Index, name: str) -> list[tuple[Row, Symbol]]:
+def _defining(index: Index, name: str) -> list[tuple[IndexedFile, Symbol]]:
     rows = sorted((index.files[file] for file in index.defining(name)), key=lambda r: (r.role != "source", r.path))
     return [(row, symbol) for row in rows for symbol in index.symbols(row.id) if symbol.name == name]
 

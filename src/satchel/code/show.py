@@ -12,16 +12,15 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.masking import MASK
 from satchel.base.text import plural, printable
 from satchel.code.files import MAX_NAMED_BYTES, File, list_files, read_file, split_lines
-from satchel.code.index import with_index
+from satchel.code.index.store import with_index
 from satchel.code.output import fit, label
-from satchel.code.parsing import symbols_of
 from satchel.code.pointers import Pointer, UnclearPointerError, definitions, read_pointer, symbols_in
-from satchel.code.symbols import Symbol, outline
+from satchel.code.syntax.symbols import Symbol, outline
 
 DEFAULT_BUDGET = 8000
 
 
-class Part(Struct, frozen=True):
+class Excerpt(Struct, frozen=True):
     path: str
     start: int
     end: int
@@ -37,7 +36,7 @@ class Problem(Struct, frozen=True):
 
 
 class Shown(Struct, frozen=True):
-    parts: list[Part]
+    parts: list[Excerpt]
     problems: list[Problem]
 
     def as_text(self) -> str:
@@ -51,7 +50,7 @@ class Shown(Struct, frozen=True):
         return "\n\n".join([*blocks, *(problem.error for problem in self.problems)])
 
 
-_Sized = Callable[[int], Part]  # a part in at most so many characters
+_Sized = Callable[[int], Excerpt]  # a part in at most so many characters
 
 
 def show(root: Path, refs: Sequence[str], budget: int = DEFAULT_BUDGET) -> str:
@@ -92,7 +91,7 @@ def _parts(root: Path, pointer: Pointer, budget: int) -> list[_Sized]:
         if not 1 <= start <= min(end, len(lines)):
             raise SatchelError(f"{label(file.path)} has {plural(len(lines), 'line')}. Give a range such as #1-40.")
         return [_span(file, lines, start, min(end, len(lines)), [])]
-    symbols = symbols_of(file)
+    symbols = file.symbols()
     if not pointer.symbol:
         return [_span(file, lines, 1, len(lines), symbols)]
     chosen = symbols_in(file.path, symbols, pointer.symbol)
@@ -111,21 +110,21 @@ def _span(file: File, lines: list[str], start: int, end: int, symbols: list[Symb
     code_sizes, outline_sizes = _sizes(code), _sizes(outline(symbols))
     path = label(file.path)
 
-    def sized(size: int) -> Part:
+    def sized(size: int) -> Excerpt:
         count = bisect_right(code_sizes, size)
         if count == len(code):
-            part = Part(file.path, start, end, "code", "\n".join(code))
+            part = Excerpt(file.path, start, end, "code", "\n".join(code))
         elif len(symbols) > 1 or (symbols and symbols[0].end - symbols[0].start <= len(code) / 2):
             shown = outline(sorted(symbols[: bisect_right(outline_sizes, size)], key=lambda s: (s.start, s.depth)))
             cut = f", less {plural(len(symbols) - len(shown), 'symbol')}" if len(shown) < len(symbols) else ""
             note = f"[Over the budget, so this is the outline{cut}. Show {path}:SYMBOL or {path}#START-END.]"
-            part = Part(file.path, start, end, "outline", "\n".join(shown), note)
+            part = Excerpt(file.path, start, end, "outline", "\n".join(shown), note)
         elif count:
             note = f"[Cut at the budget. The rest: {path}#{start + count}-{end}]"
-            part = Part(file.path, start, start + count - 1, "code", "\n".join(code[:count]), note)
+            part = Excerpt(file.path, start, start + count - 1, "code", "\n".join(code[:count]), note)
         else:
             note = f"[Line {start} is cut after {size:,} of {len(code[0]):,} characters. Raise the budget for more.]"
-            part = Part(file.path, start, start, "code", code[0][:size], note)
+            part = Excerpt(file.path, start, start, "code", code[0][:size], note)
         if file.masked and MASK in part.text:
             return replace(part, note=f"{part.note} [Secrets are masked here; the file holds the real values.]".strip())
         return part
@@ -136,10 +135,10 @@ def _span(file: File, lines: list[str], start: int, end: int, symbols: list[Symb
 def _folder(path: str, files: list[str]) -> _Sized:
     names = [label(name) for name in dict.fromkeys("".join(file.partition("/")[:2]) for file in files)]
 
-    def sized(size: int) -> Part:
+    def sized(size: int) -> Excerpt:
         count = bisect_right(_sizes(names), size)
         note = f"[{len(names) - count:,} more entries]" if count < len(names) else ""
-        return Part(path + "/", 1, count, "folder", printable("\n".join(names[:count])), note)
+        return Excerpt(path + "/", 1, count, "folder", printable("\n".join(names[:count])), note)
 
     return sized
 

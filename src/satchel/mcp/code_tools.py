@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from satchel.code import find as finding
 from satchel.code import show as showing
-from satchel.code.map import code_map
+from satchel.code.find import search as finding
+from satchel.code.map.skeleton import code_map
 
 _FIND_TOKENS = 2000
 

@@ -16,7 +16,7 @@ from satchel.agent.agent import Agent
 from satchel.agent.tools.files import listing, numbered
 from satchel.base.errors import SatchelError
 from satchel.code.files import list_files
-from satchel.code.index import list_symbols
+from satchel.code.index.store import list_symbols
 from satchel.code.show import show
 
 SHOWN = 30  # completions

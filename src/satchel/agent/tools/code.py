@@ -7,9 +7,9 @@ from contextlib import suppress
 from satchel.agent.agent import Agent
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import shorten
-from satchel.code import find as finding
-from satchel.code import map as mapping
 from satchel.code import show as showing
+from satchel.code.find import search as finding
+from satchel.code.map import skeleton as mapping
 
 MATCHES = 100
 

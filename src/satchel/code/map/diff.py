@@ -12,20 +12,18 @@ from satchel.base.git import GitError, git
 from satchel.base.project import find_project
 from satchel.base.text import plural
 from satchel.code.files import File, file_from, read_file, split_lines
-from satchel.code.index import Index, Row, with_index
+from satchel.code.index.store import Index, IndexedFile, with_index
 from satchel.code.languages import language_of
 from satchel.code.output import EmptyAnswerError, fit, label
-from satchel.code.parsing import lines_using, symbols_of
 from satchel.code.pointers import is_below, locate
 from satchel.code.roles import role_of, tested_name
-from satchel.code.symbols import Symbol, innermost, is_plain_word
+from satchel.code.syntax.parsing import lines_using
+from satchel.code.syntax.symbols import Symbol, innermost, is_plain_word
 
 MAX_FILES = 300  # that are compared, and that are searched for callers
-_IMPORTED_BY_FILE = ("python", "javascript", "typescript", "tsx")
-_CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
 
 
-class Touched(Struct):
+class SymbolChange(Struct):
     path: str
     status: str  # changed, added or removed
     symbol: str = ""  # none for a change outside every symbol
@@ -37,7 +35,7 @@ class Touched(Struct):
 
 class Diff(Struct, frozen=True):
     since: str
-    changes: list[Touched]
+    changes: list[SymbolChange]
     total_changes: int
 
     def as_text(self) -> str:
@@ -63,7 +61,7 @@ class Diff(Struct, frozen=True):
 def diff_map(root: Path, revision: str, focus: Sequence[str], budget: int, as_json: bool) -> str:
     base, statuses = _changed_files(root, revision)
 
-    def gather(index: Index) -> list[Touched]:
+    def gather(index: Index) -> list[SymbolChange]:
         wanted = [row.path for pointer in focus for row, _ in locate(index, pointer)] or ["."]
         paths = [path for path in statuses if any(is_below(path, top) for top in wanted)]
         # What existed can break its callers, so it comes before what is new.
@@ -71,7 +69,7 @@ def diff_map(root: Path, revision: str, focus: Sequence[str], budget: int, as_js
         changes = []
         for n, path in enumerate(paths):
             found = _compare(index, base, path, statuses[path]) if n < MAX_FILES and language_of(path) else []
-            changes += found or [Touched(path, statuses[path])]
+            changes += found or [SymbolChange(path, statuses[path])]
         _add_users(index, [change for change in changes[:budget] if change.symbol])
         return changes
 
@@ -88,10 +86,10 @@ def diff_map(root: Path, revision: str, focus: Sequence[str], budget: int, as_js
     return fit(build, len(changes) + max(len(c.callers) + len(c.tests) for c in changes), budget, as_json)
 
 
-def _shortened(change: Touched, most: int) -> Touched:
+def _shortened(change: SymbolChange, most: int) -> SymbolChange:
     callers, tests = change.callers[:most], change.tests[:most]
     more = len(change.callers) + len(change.tests) - len(callers) - len(tests)
-    return Touched(change.path, change.status, change.symbol, change.line, callers, tests, more)
+    return SymbolChange(change.path, change.status, change.symbol, change.line, callers, tests, more)
 
 
 def _changed_files(root: Path, revision: str) -> tuple[str, dict[str, str]]:
@@ -114,20 +112,20 @@ def _changed_files(root: Path, revision: str) -> tuple[str, dict[str, str]]:
     return base, statuses
 
 
-def _compare(index: Index, base: str, path: str, status: str) -> list[Touched]:
+def _compare(index: Index, base: str, path: str, status: str) -> list[SymbolChange]:
     new = read_file(index.root, path)
     if new.left_out and status != "removed":
         return []
     old = "" if status == "added" else git(index.root, "cat-file", "-p", f"{base}:./{path}")
     before = _own_lines(file_from(path, old.encode("utf-8", "surrogateescape")))
     after = _own_lines(new)
-    changes = [Touched(path, status)] if status != "changed" or before[""][1] != after[""][1] else []
+    changes = [SymbolChange(path, status)] if status != "changed" or before[""][1] != after[""][1] else []
     for name, (line, text) in after.items():
         owner = name.rpartition(".")[0]
         is_implied = owner in after and owner not in before  # a new class stands for its members
         if name and not is_implied and (name not in before or before[name][1] != text):
-            changes.append(Touched(path, "changed" if name in before else "added", name, line))
-    return changes + [Touched(path, "removed", name) for name in before if name not in after]
+            changes.append(SymbolChange(path, "changed" if name in before else "added", name, line))
+    return changes + [SymbolChange(path, "removed", name) for name in before if name not in after]
 
 
 def _own_lines(file: File) -> dict[str, tuple[int, list[str]]]:
@@ -135,7 +133,7 @@ def _own_lines(file: File) -> dict[str, tuple[int, list[str]]]:
     lines = split_lines(file.text)
     owners = [""] * len(lines)
     found: dict[str, tuple[int, list[str]]] = {"": (0, [])}
-    for symbol in symbols_of(file):
+    for symbol in file.symbols():
         if not symbol.local:
             owners[symbol.start - 1 : symbol.end] = [symbol.qualified] * (symbol.end - symbol.start + 1)
             found.setdefault(symbol.qualified, (symbol.line, []))
@@ -145,18 +143,19 @@ def _own_lines(file: File) -> dict[str, tuple[int, list[str]]]:
     return found
 
 
-def _add_users(index: Index, changes: list[Touched]) -> None:
-    wanted: defaultdict[int, defaultdict[str, list[Touched]]] = defaultdict(lambda: defaultdict(list))
+def _add_users(index: Index, changes: list[SymbolChange]) -> None:
+    wanted: defaultdict[int, defaultdict[str, list[SymbolChange]]] = defaultdict(lambda: defaultdict(list))
     names_in = cache(index.names_in)
     for change in changes:
         *owners, name = change.symbol.split(".")
-        if name in _CONSTRUCTORS and owners:
+        language = language_of(change.path)
+        if language and name == language.constructor and owners:
             name = owners.pop()
         # A name such as `run` means this symbol only in a file that also names its class or its module.
         is_vague = is_plain_word(name) or sum(_offers(index, file, name) for file in index.defining(name)[:20]) > 1
         path = PurePosixPath(change.path)
         homes = {*owners[-1:], path.parent.name if path.stem in ("__init__", "index", "mod") else path.stem}
-        shares_folder = language_of(change.path) not in _IMPORTED_BY_FILE
+        shares_folder = not (language and language.imports_files)
         homes |= {path.parent.name} if shares_folder else set()
         for row in (index.files[file] for file in index.holding(name)):
             is_near = row.path == change.path or (shares_folder and PurePosixPath(row.path).parent == path.parent)
@@ -178,7 +177,7 @@ def _offers(index: Index, file: int, name: str) -> bool:
     return index.files[file].role != "test" and any(s.name == name and not s.local for s in index.symbols(file))
 
 
-def _add_tests_by_name(index: Index, changes: list[Touched]) -> None:
+def _add_tests_by_name(index: Index, changes: list[SymbolChange]) -> None:
     """A symbol that no test names is most likely run by the test file that is named after its own."""
     tests = defaultdict(list)
     for row in index.files.values():
@@ -191,7 +190,7 @@ def _add_tests_by_name(index: Index, changes: list[Touched]) -> None:
             change.tests = sorted(path for path in tests[name] if path != change.path)
 
 
-def _note_use(change: Touched, row: Row, symbols: list[Symbol], line: int, name: str) -> None:
+def _note_use(change: SymbolChange, row: IndexedFile, symbols: list[Symbol], line: int, name: str) -> None:
     user = innermost(symbols, line)
     if user and (
         (user.name == name and user.line == line) or (row.path, user.qualified) == (change.path, change.symbol)

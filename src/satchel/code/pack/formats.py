@@ -20,7 +20,7 @@ _CDATA_END = re.compile(r"\]\]>")
 _OUR_TAG = re.compile(r"</?(?:file|pack|note|unnamed)\b")
 
 
-class Section(Struct, frozen=True):
+class PackedFile(Struct, frozen=True):
     path: str
     view: str  # whole, outline, name, or "left out: " and the reason
     text: str | None = None
@@ -29,7 +29,7 @@ class Section(Struct, frozen=True):
 
 class Format(Protocol):
     def opening(self, note: str) -> str: ...
-    def section(self, section: Section) -> str: ...
+    def section(self, section: PackedFile) -> str: ...
     def closing(self, unnamed: int, total: int) -> str: ...
 
 
@@ -37,7 +37,7 @@ class Xml:
     def opening(self, note: str) -> str:
         return f"<pack>\n<note>{_escape(note)}</note>\n"
 
-    def section(self, section: Section) -> str:
+    def section(self, section: PackedFile) -> str:
         path = _escape(section.path).replace('"', "&quot;")
         if not path.isprintable():
             path = _legal(well_formed(path)).replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#9;")
@@ -58,7 +58,7 @@ class Markdown:
     def opening(self, note: str) -> str:
         return f"# Pack\n\n{note}\n\n"
 
-    def section(self, section: Section) -> str:
+    def section(self, section: PackedFile) -> str:
         path = label(section.path)
         ticks = "`" * (_longest_run(path) + 1)
         name = (f"{ticks} {path} {ticks}" if "`" in path else f"`{path}`") + (
@@ -78,7 +78,7 @@ class Json:
     def opening(self, note: str) -> str:
         return f'{{"note": {json.dumps(note)}, "files": [\n'
 
-    def section(self, section: Section) -> str:
+    def section(self, section: PackedFile) -> str:
         """With a comma before it, which the first one has to lose."""
         fields: dict[str, object] = {"path": well_formed(section.path), "view": section.view}
         if section.text is not None:

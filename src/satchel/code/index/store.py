@@ -13,10 +13,9 @@ from msgspec import Struct, msgpack
 
 from satchel.base.errors import SatchelError
 from satchel.base.project import folder_key, satchel_folder
-from satchel.code.chunks import Chunker, by_syntax
-from satchel.code.entries import Entry, document, make_entries
+from satchel.code.index.contents import Contents, document, read_contents
 from satchel.code.roles import Role, role_of
-from satchel.code.symbols import Symbol
+from satchel.code.syntax.symbols import Symbol
 from satchel.code.terms import terms
 from satchel.code.tree import Scan
 from satchel.log.database import can_write, transaction
@@ -29,7 +28,7 @@ T = TypeVar("T")
 _SYMBOLS = msgpack.Decoder(list[Symbol])
 
 
-class Row(Struct, gc=False):
+class IndexedFile(Struct, gc=False):
     id: int
     path: str
     stamp: int
@@ -42,7 +41,7 @@ class Row(Struct, gc=False):
 class Index:
     def __init__(self, root: Path, db: sqlite3.Connection) -> None:
         self.root, self.db = root, db
-        self.files: dict[int, Row] = {}
+        self.files: dict[int, IndexedFile] = {}
 
     def symbols(self, file: int) -> list[Symbol]:
         return _SYMBOLS.decode(self.db.execute("SELECT symbols FROM outlines WHERE file = ?", [file]).fetchone()[0])
@@ -62,7 +61,7 @@ class Index:
         return set("\n".join(links).replace(".", "").split())
 
     def links(self) -> Iterator[tuple[int, str, str]]:
-        """Each source file with the names that it defines and uses, as `Entry` has them."""
+        """Each source file with the names that it defines and uses, as `Contents` has them."""
         return self.db.execute("SELECT file, defines, uses FROM links")
 
     def names(self) -> Iterator[str]:
@@ -71,11 +70,11 @@ class Index:
     def left_out(self) -> dict[str, str]:
         return dict(sorted((row.path, row.left_out) for row in self.files.values() if row.left_out))
 
-    def refresh(self, chunker: Chunker | None) -> None:
+    def refresh(self, searchable: bool) -> None:
         """Re-read what changed, and then hold one state of the index until it is closed."""
         scan = Scan(self.root)
         self._load()
-        known = {row.path: row.stamp if row.searchable or not chunker else 0 for row in self.files.values()}
+        known = {row.path: row.stamp if row.searchable or not searchable else 0 for row in self.files.values()}
         stamps = scan.stamps(known)
         if known == stamps and all(stamps.values()):
             return
@@ -84,33 +83,33 @@ class Index:
             for path in known.keys() - stamps.keys():
                 self._remove(path)
         stale = sorted(path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp)
-        for entries in _in_steps(self.root, stale, chunker):
+        for entries in _in_steps(self.root, stale, searchable):
             with transaction(self.db):
-                for entry in entries:
-                    self._put(entry, stamps[entry.path], searchable=bool(chunker))
+                for contents in entries:
+                    self._put(contents, stamps[contents.path], searchable=searchable)
         self._load()
 
     def _load(self) -> None:
         self.db.execute("BEGIN")
         self.files = {
-            file: Row(file, path.decode("utf-8", "surrogateescape"), stamp, searchable, left_out, role, length)
+            file: IndexedFile(file, path.decode("utf-8", "surrogateescape"), stamp, searchable, left_out, role, length)
             for file, path, stamp, searchable, left_out, role, length in self.db.execute("SELECT * FROM files")
         }
 
-    def _put(self, entry: Entry, stamp: int, *, searchable: bool) -> None:
+    def _put(self, contents: Contents, stamp: int, *, searchable: bool) -> None:
         same = "SELECT 1 FROM files WHERE path = ? AND stamp = ? AND searchable >= ?"
-        if stamp and self.db.execute(same, [_key(entry.path), stamp, searchable]).fetchone():
+        if stamp and self.db.execute(same, [_key(contents.path), stamp, searchable]).fetchone():
             return  # another command got there first, and a map must not undo the work of a search
-        self._remove(entry.path)
-        row = [_key(entry.path), stamp, searchable, entry.left_out, role_of(entry.path), entry.length]
+        self._remove(contents.path)
+        row = [_key(contents.path), stamp, searchable, contents.left_out, role_of(contents.path), contents.length]
         file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-        self.db.execute("INSERT INTO outlines VALUES (?, ?)", [file, entry.symbols])
-        self.db.executemany("INSERT INTO names VALUES (?, ?)", [(name, file) for name in entry.names])
-        if entry.defines or entry.uses:
-            self.db.execute("INSERT INTO links VALUES (?, ?, ?)", [file, entry.defines, entry.uses])
-        if entry.length:
-            self.db.execute("INSERT INTO contents VALUES (?, ?, ?)", [file, entry.chunks, entry.postings])
-            self.db.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [file, entry.document])
+        self.db.execute("INSERT INTO outlines VALUES (?, ?)", [file, contents.symbols])
+        self.db.executemany("INSERT INTO names VALUES (?, ?)", [(name, file) for name in contents.names])
+        if contents.defines or contents.uses:
+            self.db.execute("INSERT INTO links VALUES (?, ?, ?)", [file, contents.defines, contents.uses])
+        if contents.length:
+            self.db.execute("INSERT INTO contents VALUES (?, ?, ?)", [file, contents.chunks, contents.postings])
+            self.db.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [file, contents.document])
 
     def _remove(self, path: str) -> None:
         for (file,) in self.db.execute("DELETE FROM files WHERE path = ? RETURNING id", [_key(path)]).fetchall():
@@ -127,7 +126,7 @@ def index_path(root: Path) -> Path:
     return satchel_folder("cache") / "code" / f"{folder_key(root)}-{VERSION}.db"
 
 
-def with_index(root: Path, work: Callable[[Index], T], *, search: bool = False, chunker: Chunker = by_syntax) -> T:
+def with_index(root: Path, work: Callable[[Index], T], *, search: bool = False) -> T:
     """Run `work` on the tree as it is now. Damage can show at any read, so it is run again after a rebuild."""
     root = root.resolve()
     path = index_path(root)
@@ -136,7 +135,7 @@ def with_index(root: Path, work: Callable[[Index], T], *, search: bool = False, 
         with closing(db):
             _prepare(db)
             index = Index(root, db)
-            index.refresh(chunker if search else None)
+            index.refresh(search)
             return work(index)
 
     try:
@@ -189,17 +188,17 @@ def _key(path: str) -> bytes:
     return path.encode("utf-8", "surrogateescape")
 
 
-def _in_steps(root: Path, paths: list[str], chunker: Chunker | None) -> Iterable[list[Entry]]:
+def _in_steps(root: Path, paths: list[str], searchable: bool) -> Iterable[list[Contents]]:
     """Entries in groups that are each worth a commit, so that an interrupted run keeps its work."""
     if len(paths) < PARALLEL_FROM:
-        yield make_entries(root, paths, chunker)
+        yield read_contents(root, paths, searchable)
         return
-    from satchel.code.workers import entries_in_parallel
+    from satchel.code.index.workers import contents_in_parallel
 
-    step: list[Entry] = []
+    step: list[Contents] = []
     done = 0
     try:
-        for batch, entries in enumerate(entries_in_parallel(root, paths, chunker), 1):
+        for batch, entries in enumerate(contents_in_parallel(root, paths, searchable), 1):
             step += entries
             done += len(entries)
             _progress(f"Indexing: {done:,} of {len(paths):,} files")

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterator, Mapping
 from operator import mul
 from sys import intern
 
-from satchel.code.index import Index, Row
+from satchel.code.index.store import Index, IndexedFile
 from satchel.code.languages import language_of
-from satchel.code.symbols import is_plain_word
+from satchel.code.syntax.symbols import is_plain_word
 
 DAMPING = 0.7
 ROUNDS = 8
 MAX_DEFINERS = 8  # a name that more files define says nothing about which is meant
 
 ROLE_WEIGHT = {"source": 1.0, "aside": 0.1, "test": 0.1, "prose": 0.01, "data": 0.005}
-_FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}
 
 
 class Graph:
@@ -31,8 +30,8 @@ class Graph:
         links = sorted((self.number[file], defines, uses) for file, defines, uses in index.links())
         families: defaultdict[str, list[tuple[int, str, str]]] = defaultdict(list)
         for link in links:
-            language = language_of(self.files[link[0]].path)
-            families[_FAMILIES.get(language, language)].append(link)
+            if language := language_of(self.files[link[0]].path):
+                families[language.family or language.name].append(link)
         for family in families.values():
             self._link(family)
 
@@ -62,7 +61,7 @@ class Graph:
                         self.weights[n].append(weight)
                         self.outflow[user] += weight
 
-    def users_of(self, file: int, names: Collection[str]) -> list[Row]:
+    def users_of(self, file: int, names: Collection[str]) -> list[IndexedFile]:
         """The files that use one of these names from a file, or any of its names if none is given."""
         links = zip(self.users[self.number[file]], self.names[self.number[file]], strict=True)
         return [self.files[user] for user in dict.fromkeys(user for user, name in links if not names or name in names)]

@@ -10,30 +10,30 @@ from msgspec import Struct
 
 from satchel.base import tokens
 from satchel.base.text import one_line, plural
-from satchel.code.focus import Focus
-from satchel.code.graph import ROLE_WEIGHT, Graph
-from satchel.code.index import Index, Row, with_index
+from satchel.code.index.store import Index, IndexedFile, with_index
+from satchel.code.map.focus import Focus
+from satchel.code.map.graph import ROLE_WEIGHT, Graph
 from satchel.code.output import EmptyAnswerError, LeftOut, fit, label, left_out
-from satchel.code.symbols import Symbol
+from satchel.code.syntax.symbols import Symbol
 
 NEAR = 0.2  # for a caller or a callee of a named symbol, whose own file has a rank of about 1
 _KIND_WEIGHT = {"variable": 0.4, "module": 0.1, "prototype": 0.3, "impl": 0.0}
 
 
-class Line(Struct, frozen=True):
+class MappedSymbol(Struct, frozen=True):
     name: str
     line: int
     depth: int
     signature: str
 
 
-class Mapped(Struct, frozen=True):
+class MappedFile(Struct, frozen=True):
     path: str
-    symbols: list[Line]
+    symbols: list[MappedSymbol]
 
 
 class Map(Struct, frozen=True):
-    files: list[Mapped]
+    files: list[MappedFile]
     total_files: int
     left_out: LeftOut
 
@@ -53,7 +53,7 @@ def code_map(
 ) -> str:
     """The map around the paths and symbols in `focus`, or what has changed since the revision `diff`."""
     if diff is not None:
-        from satchel.code.diff import diff_map
+        from satchel.code.map.diff import diff_map
 
         return diff_map(root, diff, focus, budget, as_json)
 
@@ -76,7 +76,7 @@ def _ranked(index: Index, pointers: Sequence[str], most: int) -> list[tuple[str,
     focus = Focus(index, graph, pointers)
     ranks = graph.rank(focus.start)
 
-    def pull(row: Row) -> float:
+    def pull(row: IndexedFile) -> float:
         return (1 if focus.named[row.id] else 20) if row.id in focus.named else ROLE_WEIGHT[row.role]
 
     def promise(n: int) -> float:
@@ -123,16 +123,16 @@ def _score(
     return [(score / (1 + place / 4), chain) for place, (score, chain) in enumerate(ordered)]
 
 
-def _group(items: list[tuple[str, list[Symbol]]]) -> list[Mapped]:
+def _group(items: list[tuple[str, list[Symbol]]]) -> list[MappedFile]:
     files: defaultdict[str, dict[Symbol, None]] = defaultdict(dict)
     for path, chain in items:
         files[path].update(dict.fromkeys(chain))
     return [
-        Mapped(path, [_line(symbol) for symbol in sorted(symbols, key=lambda s: (s.line, s.depth))])
+        MappedFile(path, [_line(symbol) for symbol in sorted(symbols, key=lambda s: (s.line, s.depth))])
         for path, symbols in sorted(files.items())
     ]
 
 
-def _line(symbol: Symbol) -> Line:
+def _line(symbol: Symbol) -> MappedSymbol:
     signature = symbol.signature if len(symbol.signature) <= 100 else one_line(symbol.signature, 100)
-    return Line(symbol.qualified, symbol.line, symbol.depth, signature)
+    return MappedSymbol(symbol.qualified, symbol.line, symbol.depth, signature)

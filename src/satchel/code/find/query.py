@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from satchel.base.text import well_formed
+from satchel.code.syntax.symbols import symbol_name
 from satchel.code.terms import terms
 
 MAX_CHARACTERS = 20_000  # of a longer report, the opening and the end are read
@@ -87,7 +88,7 @@ def _discount(weights: dict[str, float], text: str, title: frozenset[str]) -> No
 def _symbol(text: str) -> str:
     keyword = "(?:class|def|fn|func|function|interface|struct|trait|enum) +"
     match = re.fullmatch(rf"(?:{keyword})?[`@]?([\w$]+(?:(?:\.|::|->|[#\\])[\w$]+)*[?!]?)(?:\(\))?`?", text[:300])
-    return re.sub(r"::|->|[#\\]", ".", match[1]) if match else ""
+    return symbol_name(match[1]) if match else ""
 
 
 def _names(text: str) -> list[str]:

@@ -11,13 +11,13 @@ from heapq import nlargest
 from msgspec import Struct, msgpack
 
 from satchel.base.text import decode
-from satchel.code.entries import NAME, occurrences
 from satchel.code.files import read_bytes
-from satchel.code.index import Index, Row
+from satchel.code.find.mentions import Mentions, Signals
+from satchel.code.find.query import Query
+from satchel.code.index.contents import NAME, occurrences
+from satchel.code.index.store import Index, IndexedFile
 from satchel.code.languages import language_of
-from satchel.code.mentions import Mentions, Signals
-from satchel.code.query import Query
-from satchel.code.symbols import Symbol, innermost
+from satchel.code.syntax.symbols import Symbol, innermost
 from satchel.code.terms import terms
 
 MAX_TERMS = 30
@@ -29,13 +29,13 @@ _RELATIVE = ("text", "chunk", "more chunks", "title words", "top name", "density
 _CHUNKS = msgpack.Decoder(list[tuple[int, int, int]])
 
 
-class Candidate(Struct):
-    file: Row
+class Evidence(Struct):
+    file: IndexedFile
     signals: Signals
     spans: list[tuple[float, int, int]]  # score, first line and last line; the best first
 
 
-def gather(index: Index, query: Query, limit: int, among: Collection[str] | None = None) -> list[Candidate]:
+def gather(index: Index, query: Query, limit: int, among: Collection[str] | None = None) -> list[Evidence]:
     lengths = [row.length for row in index.files.values() if row.length]
     usual = sum(lengths) / (len(lengths) or 1)
     weights, scores = _search(index, query, len(lengths))
@@ -47,7 +47,7 @@ def gather(index: Index, query: Query, limit: int, among: Collection[str] | None
         mentions.add_tested([(row, scores[row.id]) for row in tests])
     top = max(scores.values(), default=1)
 
-    def promise(row: Row) -> float:
+    def promise(row: IndexedFile) -> float:
         signals = mentions.signals.get(row.id)
         pointed = min(sum(signals.values()) - signals["named"] / 2, 1) if signals else 0
         prior = 1 if row.role == "test" and query.wants_tests else _PRIOR[row.role] ** (1.5 if query.is_report else 1)
@@ -56,7 +56,7 @@ def gather(index: Index, query: Query, limit: int, among: Collection[str] | None
     candidates, used = [], []
     names = {part for name in query.names for part in name.split(".") if len(part) > 2}
     for row in nlargest(max(CANDIDATES[query.is_report], limit), rows, key=promise):
-        candidate = Candidate(row, mentions.signals[row.id], [])
+        candidate = Evidence(row, mentions.signals[row.id], [])
         candidate.signals |= {"text": scores[row.id], row.role: 1, "defines": math.log1p(candidate.signals["defines"])}
         candidate.signals["phrase"], quoted = _quoted(index, row, query)
         _add_content(candidate, index, query, weights, mentions.lines[row.id] or quoted, usual)
@@ -87,7 +87,7 @@ def _search(index: Index, query: Query, total: int) -> tuple[dict[str, float], d
     return weights, scores
 
 
-def _quoted(index: Index, row: Row, query: Query) -> tuple[float, list[int]]:
+def _quoted(index: Index, row: IndexedFile, query: Query) -> tuple[float, list[int]]:
     """How much of the query's wording a file holds, and the line that holds most."""
     if not query.phrases or (query.is_report and row.role != "source"):
         return 0, []
@@ -99,7 +99,7 @@ def _quoted(index: Index, row: Row, query: Query) -> tuple[float, list[int]]:
 
 
 def _add_content(
-    candidate: Candidate, index: Index, query: Query, weights: dict[str, float], frames: list[int], usual: float
+    candidate: Evidence, index: Index, query: Query, weights: dict[str, float], frames: list[int], usual: float
 ) -> None:
     row, signals = candidate.file, candidate.signals
     packed, postings = index.db.execute("SELECT chunks, postings FROM contents WHERE file = ?", [row.id]).fetchone()
@@ -145,7 +145,7 @@ def _name_match(symbol: Symbol, query: Query, weights: dict[str, float]) -> floa
     return covered * sum(weights.get(term, 0) for term in dict.fromkeys(found) if term in query.title)
 
 
-def _add_path(candidate: Candidate, query: Query) -> None:
+def _add_path(candidate: Evidence, query: Query) -> None:
     def is_in_title(part: str) -> bool:  # "config" and "configuration" are one word
         return part in query.title or any(
             min(len(part), len(word)) > 2 and (word.startswith(part) or part.startswith(word)) for word in query.title
@@ -166,7 +166,7 @@ def _add_path(candidate: Candidate, query: Query) -> None:
     candidate.signals["folder"] = any(map(is_in_title, inner))
 
 
-def _compare(candidates: list[Candidate], used: list[set[str]]) -> None:
+def _compare(candidates: list[Evidence], used: list[set[str]]) -> None:
     """The signals that mean something only beside the other candidates'."""
     sources = [c for c in candidates if c.file.role == "source"] or candidates
     for signal in _RELATIVE:

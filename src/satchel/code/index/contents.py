@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct, msgpack
 
-from satchel.code.chunks import Chunker
 from satchel.code.files import File, read_files, split_lines
-from satchel.code.symbols import Symbol
+from satchel.code.index.chunks import chunk_spans
+from satchel.code.syntax.symbols import Symbol
 from satchel.code.terms import terms
 
 NAME = "^"  # before a term that is part of a name defined in the chunk
@@ -16,7 +16,7 @@ _FIRST_MARK = 32
 _MAX_CHUNKS = 50_000  # marks stay below the surrogates
 
 
-class Entry(Struct):
+class Contents(Struct):
     """`postings` has a line for each term: the term, a tab, and its chunk's mark for each time that it occurs."""
 
     path: str
@@ -31,34 +31,34 @@ class Entry(Struct):
     document: str = ""
 
 
-def make_entries(root: Path, paths: list[str], chunker: Chunker | None) -> list[Entry]:
-    """With no chunker, the work that only a search needs is skipped."""
-    return [_entry(file, chunker) for file in read_files(root, paths)]
+def read_contents(root: Path, paths: list[str], searchable: bool) -> list[Contents]:
+    """Unless they are to be searchable, the work that only a search needs is skipped."""
+    return [_contents(file, searchable) for file in read_files(root, paths)]
 
 
-def _entry(file: File, chunker: Chunker | None) -> Entry:
-    from satchel.code.parsing import parse
+def _contents(file: File, searchable: bool) -> Contents:
+    from satchel.code.syntax.parsing import parse
 
     if file.left_out:
-        return Entry(file.path, file.left_out)
+        return Contents(file.path, file.left_out)
     if file.is_minified:
-        return Entry(file.path, "minified")
+        return Contents(file.path, "minified")
     parsed = parse(file.path, file.text)
     symbols = parsed.symbols if parsed else []
-    entry = Entry(file.path, "" if parsed else "too slow to parse", symbols=msgpack.encode(symbols))
-    entry.names = sorted({symbol.name for symbol in symbols})
+    contents = Contents(file.path, "" if parsed else "too slow to parse", symbols=msgpack.encode(symbols))
+    contents.names = sorted({symbol.name for symbol in symbols})
     shared = (symbol for symbol in symbols if symbol.is_definition and not symbol.local)
-    entry.defines = "\n".join(dict.fromkeys(f".{s.name}" if s.is_member else s.name for s in shared))
-    entry.uses = "\n".join(parsed.uses) if parsed else ""
-    if chunker:
-        _add_terms(entry, split_lines(file.text), symbols, chunker)
-    return entry
+    contents.defines = "\n".join(dict.fromkeys(f".{s.name}" if s.is_member else s.name for s in shared))
+    contents.uses = "\n".join(parsed.uses) if parsed else ""
+    if searchable:
+        _add_terms(contents, split_lines(file.text), symbols)
+    return contents
 
 
-def _add_terms(entry: Entry, lines: list[str], symbols: list[Symbol], chunker: Chunker) -> None:
+def _add_terms(contents: Contents, lines: list[str], symbols: list[Symbol]) -> None:
     marks: defaultdict[str, list[str]] = defaultdict(list)
     chunks: list[tuple[int, int, int]] = []
-    for start, end in chunker(len(lines), symbols):
+    for start, end in chunk_spans(len(lines), symbols):
         if len(chunks) < _MAX_CHUNKS and (found := terms("\n".join(lines[start - 1 : end]))):
             mark = chr(_FIRST_MARK + len(chunks))
             for term in found:
@@ -69,10 +69,10 @@ def _add_terms(entry: Entry, lines: list[str], symbols: list[Symbol], chunker: C
         mark = chr(_FIRST_MARK + max(bisect_right(starts, symbol.line) - 1, 0))
         for term in terms(symbol.name):
             marks[NAME + term].append(mark)
-    entry.chunks = msgpack.encode(chunks)
-    entry.length = sum(length for _, _, length in chunks)
-    entry.postings = "".join(f"\n{term}\t{''.join(places)}" for term, places in marks.items()).encode() + b"\n"
-    entry.document = document(entry.path, entry.postings)
+    contents.chunks = msgpack.encode(chunks)
+    contents.length = sum(length for _, _, length in chunks)
+    contents.postings = "".join(f"\n{term}\t{''.join(places)}" for term, places in marks.items()).encode() + b"\n"
+    contents.document = document(contents.path, contents.postings)
 
 
 def document(path: str, postings: bytes) -> str:

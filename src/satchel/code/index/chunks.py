@@ -1,25 +1,14 @@
-"""Cutting a file into the spans that a search ranks. docs/benchmarks.md compares the three ways."""
+"""Cutting a file into the spans that a search ranks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
-from satchel.code.symbols import Symbol
+from satchel.code.syntax.symbols import Symbol
 
 MAX_LINES = 60
 
-Span = tuple[int, int]  # the first and the last line
-Chunker = Callable[[int, list[Symbol]], list[Span]]
 
-
-def whole_file(lines: int, symbols: list[Symbol]) -> list[Span]:
-    return [(1, lines)] if lines else []
-
-
-def fixed_windows(lines: int, symbols: list[Symbol]) -> list[Span]:
-    return list(_windows(1, lines))
-
-
-def by_syntax(lines: int, symbols: list[Symbol]) -> list[Span]:
+def chunk_spans(lines: int, symbols: list[Symbol]) -> list[tuple[int, int]]:
     """Each function, and what lies between. A long one is cut at the functions inside it, then into windows."""
     cuts = {1, lines + 1}
     covered = 0  # the end of the last function that stays whole
@@ -33,7 +22,7 @@ def by_syntax(lines: int, symbols: list[Symbol]) -> list[Span]:
     return [span for start, after in pairwise(edges) for span in _windows(start, after - 1)]
 
 
-def _windows(start: int, end: int) -> Iterator[Span]:
+def _windows(start: int, end: int) -> Iterator[tuple[int, int]]:
     length = end - start + 1
     count = -(-length // MAX_LINES)
     for n in range(count):

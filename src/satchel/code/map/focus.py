@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from satchel.code.files import read_file, split_lines
-from satchel.code.graph import ROLE_WEIGHT, Graph
-from satchel.code.index import Index, Row
+from satchel.code.index.store import Index, IndexedFile
+from satchel.code.map.graph import ROLE_WEIGHT, Graph
 from satchel.code.pointers import locate
-from satchel.code.symbols import Symbol, innermost, is_plain_word
+from satchel.code.syntax.symbols import Symbol, innermost, is_plain_word
 
 MAX_DEFINITIONS = 10  # of a name with more, the neighbours say little
 MAX_USERS = 12  # files that are parsed for the callers of one definition
@@ -35,8 +35,8 @@ class Focus:
             for row in users:
                 self.start[row.id] += 0.3 * self.start[file] * ROLE_WEIGHT[row.role] / len(users)
 
-    def _add_callers(self, row: Row, symbol: Symbol) -> None:
-        from satchel.code.parsing import lines_using
+    def _add_callers(self, row: IndexedFile, symbol: Symbol) -> None:
+        from satchel.code.syntax.parsing import lines_using
 
         users = sorted(self.graph.users_of(row.id, {symbol.name}), key=lambda user: -ROLE_WEIGHT[user.role])
         for user in [row, *users[:MAX_USERS]]:
@@ -44,7 +44,7 @@ class Focus:
             lines = lines_using(user.path, read_file(self.index.root, user.path).text, [symbol.name])
             self.near[user.id].update(filter(None, (innermost(symbols, line) for line, _ in lines)))
 
-    def _add_callees(self, row: Row, symbol: Symbol) -> None:
+    def _add_callees(self, row: IndexedFile, symbol: Symbol) -> None:
         lines = split_lines(read_file(self.index.root, row.path).text)[symbol.line - 1 : symbol.end]
         called = set(re.findall(r"\b([\w$]+)\(", "\n".join(lines)))
         self.near[row.id].update(

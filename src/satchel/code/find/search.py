@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
 from satchel.code.files import read_file, split_lines
-from satchel.code.index import Index, with_index
+from satchel.code.find.query import Query, read_query
+from satchel.code.find.ranking import rank_spans
+from satchel.code.index.store import Index, with_index
 from satchel.code.output import EmptyAnswerError, LeftOut, cut, fit, label, left_out
-from satchel.code.query import Query, read_query
-from satchel.code.ranking import rank_spans
 from satchel.code.roles import is_source
-from satchel.code.symbols import innermost
+from satchel.code.syntax.symbols import innermost, symbol_name
 
 PREVIEW_LINES = 5
 
@@ -95,8 +95,7 @@ def _ranked(index: Index, query: Query, limit: int, by_file: bool) -> Iterator[H
 
 
 def _uses(index: Index, query: str, by_file: bool) -> Iterator[Hit]:
-    from satchel.code.parsing import lines_using
-    from satchel.code.pointers import symbol_name
+    from satchel.code.syntax.parsing import lines_using
 
     *owners, name = symbol_name(query).rpartition(":")[2].split(".")
     if not name or len(query.split()) > 1:

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from satchel.code.index import Index, Row
-from satchel.code.query import Query
+from satchel.code.find.query import Query
+from satchel.code.index.store import Index, IndexedFile
 from satchel.code.roles import tested_name
 from satchel.code.terms import terms
 
@@ -23,13 +23,13 @@ class Mentions:
         self._add_names(query)
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Row]]:
+    def _by_name(self) -> dict[str, list[IndexedFile]]:
         rows = defaultdict(list)
         for row in self.index.files.values():
             rows[row.path.rpartition("/")[2]].append(row)
         return rows
 
-    def _files_at(self, path: str) -> list[Row]:
+    def _files_at(self, path: str) -> list[IndexedFile]:
         """The files that share the longest ending with a path from another machine."""
         parts = path.split("/")[-8:]
         rows = self._by_name.get(parts[-1], [])
@@ -40,7 +40,7 @@ class Mentions:
                 return found
         return []
 
-    def _share(self, rows: list[Row], signal: str, amount: float) -> None:
+    def _share(self, rows: list[IndexedFile], signal: str, amount: float) -> None:
         for row in rows:
             self.signals[row.id][signal] = max(self.signals[row.id][signal], amount / len(rows))
 
@@ -73,7 +73,7 @@ class Mentions:
             for file in owned or files:
                 self.signals[file]["exact"] = 1
 
-    def add_tested(self, tests: list[tuple[Row, float]]) -> None:
+    def add_tested(self, tests: list[tuple[IndexedFile, float]]) -> None:
         """A report often reads like a test, and a test is named after the file that it tests."""
         for place, (test, score) in enumerate(tests):
             rows = [row for row in self._by_name.get(tested_name(test.path), []) if row.role == "source"]

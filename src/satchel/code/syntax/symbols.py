@@ -1,5 +1,6 @@
 """A definition in a file."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
@@ -34,6 +35,11 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     def is_named(self, name: str) -> bool:
         """Whether a name such as `total` or `Cart.total` stands for it."""
         return f".{self.qualified}".endswith(f".{name}")
+
+
+def symbol_name(text: str) -> str:
+    """`Cart.total`, however a language or a person writes it."""
+    return re.sub(r"::|#|->|\\", ".", text.strip().removeprefix("@").removesuffix("()")).lstrip(".")
 
 
 def is_plain_word(name: str) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from satchel.code.index import Index, Row
-from satchel.code.query import Query
-from satchel.code.signals import gather
+from satchel.code.find.query import Query
+from satchel.code.find.signals import gather
+from satchel.code.index.store import Index, IndexedFile
 
 # Each signal's weight for a short query, and for a report. docs/code.md says what they measure.
 WEIGHTS = {
@@ -40,7 +40,7 @@ REPEAT_COST = 3.0  # for each earlier span of the same file: a reader who opens 
 
 
 class Span(Struct, frozen=True):
-    file: Row
+    file: IndexedFile
     start: int
     end: int
     score: float

@@ -8,24 +8,18 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+import tree_sitter
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser, Query, QueryCursor
+from tree_sitter import Node, Parser, Query, QueryCursor
 
-from satchel.code.files import MAX_BYTES, File
-from satchel.code.languages import language_of
-from satchel.code.signatures import signature
-from satchel.code.symbols import Symbol
+from satchel.code.languages import LANGUAGES, Language, language_of
+from satchel.code.syntax.signatures import signature
+from satchel.code.syntax.symbols import Symbol
 
 MAX_SECONDS = 3  # of processor time for one file; error recovery can be quadratic
 MAX_DEPTH = 500  # and so can a query, in the depth of the tree
 MAX_PREAMBLE = 200  # comments above a definition; each step back takes time in their number
 
-_QUERIES = {
-    "javascript": ["javascript", "ecmascript", "jsx"],
-    "typescript": ["javascript", "typescript"],
-    "tsx": ["javascript", "typescript", "jsx"],
-    "cpp": ["c", "cpp"],
-}
 _WRAPPERS = frozenset(
     {"decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "ambient_declaration"}
     | {"expression_statement", "template_declaration", "type_declaration", "const_declaration", "var_declaration"}
@@ -48,19 +42,21 @@ class Parsed(Struct, frozen=True):
 
 
 @cache
-def _grammar(language: str) -> Language:
-    module = import_module(f"tree_sitter_{'typescript' if language == 'tsx' else language}")
-    return Language((getattr(module, f"language_{language}", None) or module.language)())
+def _grammar(language: Language) -> tree_sitter.Language:
+    module, _, function = (language.grammar or f"{language.name}.language").partition(".")
+    return tree_sitter.Language(getattr(import_module(f"tree_sitter_{module}"), function)())
 
 
 @cache
-def _query(language: str) -> Query:
-    files = [Path(__file__).with_name("queries") / f"{name}.scm" for name in _QUERIES.get(language, [language])]
+def _query(language: Language) -> Query:
+    files = [
+        Path(__file__).with_name("queries") / f"{name}.scm" for name in (language.queries or language.name).split()
+    ]
     return Query(_grammar(language), "\n".join(file.read_text(encoding="utf-8") for file in files))
 
 
-def _language(path: str, text: str) -> str:
-    return "cpp" if path.endswith(".h") and re.search(_CPP_HEADER, text) else language_of(path)
+def _language(path: str, text: str) -> Language | None:
+    return LANGUAGES["cpp"] if path.endswith(".h") and re.search(_CPP_HEADER, text) else language_of(path)
 
 
 def _blank(match: re.Match[bytes]) -> bytes:
@@ -68,8 +64,8 @@ def _blank(match: re.Match[bytes]) -> bytes:
     return match[0].removesuffix(macro).ljust(len(match[0]))
 
 
-def _tree(language: str, data: bytes) -> Node | None:
-    if language in ("c", "cpp"):
+def _tree(language: Language, data: bytes) -> Node | None:
+    if language.family == "c":
         data = _MACROS.sub(_blank, data)
     parser, began, spent = Parser(_grammar(language)), time.monotonic(), time.thread_time()
 
@@ -109,12 +105,6 @@ def parse(path: str, text: str) -> Parsed | None:
     distinct = (item for item in found.values() if item[1].id not in values)  # `a.f = function f() {}` is one
     definitions = sorted(distinct, key=lambda item: (item[1].start_byte, -item[1].end_byte))
     return Parsed(_symbols(data, definitions), Counter(b" ".join(uses).decode("utf-8", "replace").split()))
-
-
-def symbols_of(file: File) -> list[Symbol]:
-    """A file's symbols, for where the index is not at hand."""
-    parsed = None if file.is_minified or len(file.text) > MAX_BYTES else parse(file.path, file.text)
-    return parsed.symbols if parsed else []
 
 
 def _symbols(data: bytes, definitions: list[tuple[str, Node, Node, dict[str, list[Node]]]]) -> list[Symbol]:

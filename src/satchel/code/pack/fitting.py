@@ -7,12 +7,12 @@ from pathlib import Path
 from satchel.base import tokens
 from satchel.base.errors import SatchelError
 from satchel.code.files import read_file
-from satchel.code.formats import Format, Section
-from satchel.code.graph import ROLE_WEIGHT, Graph
-from satchel.code.index import Index, with_index
-from satchel.code.pack import LOSSY, NOTE, section_of
-from satchel.code.query import read_query
-from satchel.code.ranking import rank_spans
+from satchel.code.find.query import read_query
+from satchel.code.find.ranking import rank_spans
+from satchel.code.index.store import Index, with_index
+from satchel.code.map.graph import ROLE_WEIGHT, Graph
+from satchel.code.pack.document import LOSSY, NOTE, section_of
+from satchel.code.pack.formats import Format, PackedFile
 
 FITTED_NOTE = f"{NOTE} Fitted to a budget, with the most relevant files first and last.{LOSSY}"
 WHOLE_SHARE = 0.65
@@ -22,7 +22,7 @@ MAX_MISSES = 10  # files in a row that are too large for what is left, before a 
 
 def fitted_sections(
     root: Path, paths: list[str], form: Format, budget: int, about: str, *, compress: bool
-) -> tuple[list[Section], int]:
+) -> tuple[list[PackedFile], int]:
     """The sections in the order to write them, and how many files are not even named."""
     room = budget - tokens.count(form.opening(FITTED_NOTE) + form.closing(len(paths), budget)) - 2
     if room < 0:
@@ -30,14 +30,14 @@ def fitted_sections(
     order, reasons = with_index(root, lambda index: _by_relevance(index, paths, about), search=bool(about))
 
     @cache
-    def section(path: str, view: str) -> tuple[Section, int]:
+    def section(path: str, view: str) -> tuple[PackedFile, int]:
         if view == "name":
-            made = Section(path, f"left out: {reasons[path]}" if path in reasons else view)
+            made = PackedFile(path, f"left out: {reasons[path]}" if path in reasons else view)
         else:
             made = section_of(read_file(root, path), compress=view == "outline")
         return made, tokens.count(form.section(made))
 
-    chosen: dict[str, tuple[Section, int]] = {}
+    chosen: dict[str, tuple[PackedFile, int]] = {}
 
     def fill(candidates: Iterable[str], view: str, limit: float) -> None:
         spent, misses = sum(cost for _, cost in chosen.values()), 0

@@ -1,4 +1,4 @@
-"""Making index entries on every core."""
+"""Reading files for the index on every core."""
 
 import multiprocessing
 import os
@@ -12,14 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from satchel.base.errors import SatchelError
-from satchel.code.chunks import Chunker
-from satchel.code.entries import Entry, make_entries
+from satchel.code.index.contents import Contents, read_contents
 
 BATCH_FILES = 40
 BATCH_BYTES = 1_000_000  # a folder of large generated headers must not be in memory all at once
 
 
-def entries_in_parallel(root: Path, paths: list[str], chunker: Chunker | None) -> Iterator[list[Entry]]:
+def contents_in_parallel(root: Path, paths: list[str], searchable: bool) -> Iterator[list[Contents]]:
     """Batches in order. Few are under way at once, so that memory does not grow with the tree."""
     batches = list(_batches(root, paths))
     cores = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, len(batches))
@@ -27,12 +26,12 @@ def entries_in_parallel(root: Path, paths: list[str], chunker: Chunker | None) -
     try:
         pool = ProcessPoolExecutor(cores, multiprocessing.get_context("fork" if can_fork else "spawn"), _start_worker)
     except (OSError, NotImplementedError):  # a sandbox without shared memory
-        yield from (make_entries(root, batch, chunker) for batch in batches)
+        yield from (read_contents(root, batch, searchable) for batch in batches)
         return
-    waiting: deque[Future[list[Entry]]] = deque()
+    waiting: deque[Future[list[Contents]]] = deque()
     try:
         for batch in batches:
-            waiting.append(pool.submit(make_entries, root, batch, chunker))
+            waiting.append(pool.submit(read_contents, root, batch, searchable))
             if len(waiting) > cores * 4:
                 yield waiting.popleft().result()
         while waiting:

@@ -1,0 +1,1 @@
+"""The code index: what is kept of each file between commands."""

@@ -1,0 +1,1 @@
+"""The skeleton of a tree, and what a change touches."""
