@@ -25,17 +25,17 @@ HELD_OUT = {
     "issues": ("sphinx", "scikit-learn", "xarray", "flask"),
 }
 
-IndexedFile = dict[str, Any]
+Row = dict[str, Any]
 
 
-def is_held_out(kind: str, row: IndexedFile) -> bool:
+def is_held_out(kind: str, row: Row) -> bool:
     """No weight was fitted to these queries: whole projects, and a quarter of the two largest."""
     if kind == "issues" and row["corpus"].startswith(("django", "sympy")):
         return zlib.crc32(row["id"].encode()) % 4 == 0
     return row["corpus"].startswith(HELD_OUT[kind])
 
 
-def load(data: Path, kind: str) -> list[IndexedFile]:
+def load(data: Path, kind: str) -> list[Row]:
     return [json.loads(line) for line in (data / f"{kind}.jsonl").read_text(encoding="utf-8").splitlines()]
 
 
@@ -47,13 +47,11 @@ def score(kind: str, paths: list[str], gold: set[str]) -> dict[str, float]:
     return {"NDCG@10": gain / sum(1 / math.log2(n + 2) for n in range(min(len(gold), 10)))}
 
 
-def results(kind: str, rows: list[IndexedFile]) -> Iterator[tuple[IndexedFile, dict[str, float], int]]:
+def results(kind: str, rows: list[Row]) -> Iterator[tuple[Row, dict[str, float], int]]:
     """Each query's scores, and the lines in its first hit."""
     for (corpus, root), group in groupby(sorted(rows, key=lambda r: r["corpus"]), lambda r: (r["corpus"], r["root"])):
 
-        def answer(
-            index: Index, asked: tuple[IndexedFile, ...] = tuple(group)
-        ) -> list[tuple[IndexedFile, dict[str, float], int]]:
+        def answer(index: Index, asked: tuple[Row, ...] = tuple(group)) -> list[tuple[Row, dict[str, float], int]]:
             answers = []
             for row in asked:
                 spans = rank_spans(index, read_query(row["query"]), 10, by_file=kind == "issues")

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from satchel.base import tokens
+from satchel.base.budget import Budget, Room
 from satchel.base.errors import SatchelError
 from satchel.code.files import read_file
 from satchel.code.find.query import read_query
@@ -29,38 +30,37 @@ def fitted_sections(
         raise SatchelError(f"The budget is too small for any pack. Give at least {budget - room} tokens.")
     order, reasons = with_index(root, lambda index: _by_relevance(index, paths, about), search=bool(about))
 
+    chosen: dict[str, PackedFile] = {}
+    space = Room(Budget(room))
+
     @cache
-    def section(path: str, view: str) -> tuple[PackedFile, int]:
+    def section(path: str, view: str) -> PackedFile:
         if view == "name":
-            made = PackedFile(path, f"left out: {reasons[path]}" if path in reasons else view)
-        else:
-            made = section_of(read_file(root, path), compress=view == "outline")
-        return made, tokens.count(form.section(made))
+            return PackedFile(path, f"left out: {reasons[path]}" if path in reasons else view)
+        return section_of(read_file(root, path), compress=view == "outline")
 
-    chosen: dict[str, tuple[PackedFile, int]] = {}
-
-    def fill(candidates: Iterable[str], view: str, limit: float) -> None:
-        spent, misses = sum(cost for _, cost in chosen.values()), 0
+    def fill(candidates: Iterable[str], view: str, share: float) -> None:
+        misses = 0
         for path in candidates:
-            made, cost = section(path, view)
-            extra = cost - chosen.get(path, (made, 0))[1]
-            if spent + extra > limit:
-                if (misses := misses + 1) == MAX_MISSES:
-                    return
-            elif made.text is not None or view == "name":
-                chosen[path], spent = (made, cost), spent + extra
+            made = section(path, view)
+            if made.text is None and view != "name":
+                continue
+            if space.take(path, form.section(made), share):
+                chosen[path] = made
+            elif (misses := misses + 1) == MAX_MISSES:
+                return
 
     # Text that could not be read is named first: a reader must not take it for missing.
-    fill([path for path in order if reasons.get(path, "binary") != "binary"], "name", room * NAME_SHARE / 2)
+    fill([path for path in order if reasons.get(path, "binary") != "binary"], "name", NAME_SHARE / 2)
     readable = [path for path in order if path not in reasons]
     if not compress:
-        fill(readable[:1], "whole", room * (1 - NAME_SHARE))
-        fill(readable[1:], "whole", room * WHOLE_SHARE)
-    fill([path for path in readable if path not in chosen], "outline", room * (1 - NAME_SHARE))
-    fill([path for path in order if path not in chosen], "name", room)
+        fill(readable[:1], "whole", 1 - NAME_SHARE)
+        fill(readable[1:], "whole", WHOLE_SHARE)
+    fill([path for path in readable if path not in chosen], "outline", 1 - NAME_SHARE)
+    fill([path for path in order if path not in chosen], "name", 1)
     if not compress and len(chosen) == len(order):
-        fill(readable, "whole", room)
-    sections = [chosen[path][0] for path in order if path in chosen]
+        fill(readable, "whole", 1)
+    sections = [chosen[path] for path in order if path in chosen]
     whole = [made for made in sections if made.view == "whole"]
     middle = sorted((made for made in sections if made.view != "whole"), key=lambda s: (s.text is None, s.path))
     # Models attend best to the two ends of a long text.
