@@ -5,8 +5,8 @@ from satchel.code.index.chunks import chunk_spans
 from satchel.code.syntax import parsing
 from satchel.code.syntax.edits import touched_symbols
 from satchel.code.syntax.parsing import lines_using, parse
-from satchel.code.terms import terms
 from satchel.log.patches import Change
+from satchel.recall.terms import terms
 
 # Each sample calls add_tax once, from the first symbol listed.
 SAMPLES = {
@@ -139,7 +139,14 @@ def test_chunks_cover_each_line_once_and_keep_a_function_whole():
 
 @pytest.mark.parametrize(
     "forms",
-    ["parse parser parsing parsed", "validate validators validation", "getUserURL get_user_url", "format formatter"],
+    [
+        "parse parser parsing parsed",
+        "validate validators validation",
+        "getUserURL get_user_url",
+        "format formatter",
+        "render rendered renderer",
+        "serialise serializer serialization",
+    ],
 )
 def test_forms_of_a_word_are_one_term(forms):
     assert len({tuple(terms(form)) for form in forms.split()}) == 1

@@ -5,8 +5,13 @@ import pytest
 from support.story import Story
 
 from satchel.base import tokens
+from satchel.base.budget import Budget
+from satchel.base.errors import NotFoundError
 from satchel.base.masking import MASK, mask
 from satchel.base.project import find_project, satchel_folder
+from satchel.log.events import Prompt
+from satchel.log.store import Log
+from satchel.recall.answers import recall
 
 KEY = "ghp_" + "a1B2" * 9
 
@@ -56,6 +61,23 @@ def test_pages_fit_the_budget_and_add_up_to_the_whole(story, satchel, output):
         pages, page = [*pages, answer["hits"][0]["text"]], answer["next_page"]
     assert len(pages) > 2
     assert "".join(pages) == output
+
+
+def test_text_comes_back_unchanged_but_for_what_would_drive_a_terminal(story, satchel):
+    kept = "  a\tb  \r\n\r\n\u00a0e\u0301\u2028<b>&amp;</b> \\n \u200d\n"
+    story.prompt().shell("cat", f"{kept}\x1b[31mred\x1b[0m 1%\r2%\x07\nlast")
+    (hit,) = json.loads(satchel("recall", "e4", "--json").stdout)["hits"]
+    assert hit["text"] == f"{kept}red 1%␍2%\nlast"
+
+
+def test_only_the_sessions_that_are_given_can_be_reached():
+    with Log() as log:
+        mine, other = (log.start("claude", name, "/") for name in ("mine", "other"))
+        log.append(other, [Prompt(text="zanzibar")])
+        assert "zanzibar" in recall(log, [mine, other], "oth:e1", Budget(100)).text
+        for query in ("other:e1", "oth:e1", "e1", "zanzibar"):
+            with pytest.raises(NotFoundError):
+                recall(log, [mine], query, Budget(100))
 
 
 def test_lines_and_pages_of_hits(story, satchel):

@@ -9,12 +9,11 @@ from support.repos import commit, git
 
 from satchel.base import tokens
 from satchel.log.store import Log
+from satchel.log.tables.threads import Post, Source, Thread
 from satchel.mcp import server
-from satchel.sources import store
-from satchel.sources.hits import whole
+from satchel.recall.threads import search_threads, whole
 from satchel.sources.mirror import Mirror
-from satchel.sources.records import Post, Source, Thread
-from satchel.sources.search import search_threads
+from satchel.sources.sync import register
 
 KEY = "ghp_" + "a1B2" * 9
 
@@ -59,13 +58,13 @@ def test_search_finds_any_kind_of_text(documents, found):
 @given(st.text(min_size=1), st.text('ab "*(:^-+\0舍\x1e\n\ud83d'))
 def test_any_text_is_stored_and_no_query_is_syntax(text, query):
     with Log() as log:
-        mirror = Mirror(log, store.add(log, Source(0, "", "git", "main")))
+        mirror = Mirror(log, register(log, Source(0, "", "git", "main")))
         mirror.put(
             Thread("key", "", text, text, [Post(text, 1, text, f"{text} {query} word"), Post("b", 1, "", query)])
         )
         mirror.save()
-        assert [hit.ref for hit in search_threads(log, f"{query} word").hits] in ([], ["git:t1"])
-        assert [hit.ref for hit in search_threads(log, "word").hits] == ["git:t1"]
+        assert [hit.ref for hit in search_threads(log, f"{query} word")[0]] in ([], ["git:t1"])
+        assert [hit.ref for hit in search_threads(log, "word")[0]] == ["git:t1"]
         assert sum(line.startswith("From ") for line in whole(log, "git", 1).text.splitlines()) == 2
 
 

@@ -47,8 +47,8 @@ def add(kind: str, location: str, name: str, private_channels: bool, direct_mess
     LOCATION is a branch for git, OWNER/NAME for GitHub, the export for Slack, and the folder for Markdown.
     """
     from satchel.history.sessions import open_log
+    from satchel.log.tables.threads import Source
     from satchel.sources import sync
-    from satchel.sources.records import Source
 
     if (private_channels or direct_messages) and kind != "slack":
         raise click.UsageError("--private-channels and --direct-messages are for Slack.")
@@ -68,12 +68,13 @@ def sync(names: tuple[str, ...], full: bool, as_json: bool) -> int:
     from msgspec.structs import asdict
 
     from satchel.history.sessions import open_log
-    from satchel.sources import store, sync
+    from satchel.log.tables import threads
+    from satchel.sources import sync
 
     project, results = find_project(), []
     with open_log(project.log_path) as log:
-        if not (sources := [store.named(log, name) for name in names] or store.sources(log)):
-            raise NotFoundError(store.NONE_YET)
+        if not (sources := [sync.named(log, name) for name in names] or threads.sources(log)):
+            raise NotFoundError(threads.NO_SOURCES)
         for source in sources:
             try:
                 changes = sync.sync(log, source, project.root, _progress(source.name), full=full)
@@ -96,16 +97,16 @@ def list_sources(as_json: bool) -> None:
     from msgspec.structs import asdict
 
     from satchel.history.sessions import open_log
-    from satchel.sources import store
+    from satchel.log.tables import threads
 
     with open_log(find_project().log_path) as log:
-        sized = [(source, store.size(log, source)) for source in store.sources(log)]
+        sized = [(source, threads.size(log, source)) for source in threads.sources(log)]
     if as_json:
         rows = [asdict(source) | {"threads": size} for source, size in sized]
         print_json({"sources": [{key: value for key, value in row.items() if key != "id"} for row in rows]})
         return
     if not sized:
-        click.echo(store.NONE_YET, err=True)
+        click.echo(threads.NO_SOURCES, err=True)
         return
     width = max(len(source.name) for source, _ in sized)
     for source, size in sized:
@@ -121,10 +122,11 @@ def list_sources(as_json: bool) -> None:
 def remove(name: str) -> None:
     """Remove a source, and delete its content from the log for good."""
     from satchel.history.sessions import open_log
-    from satchel.sources import store
+    from satchel.log.tables import threads
+    from satchel.sources import sync
 
     with open_log(find_project().log_path) as log:
-        count = store.remove(log, store.named(log, name))
+        count = threads.remove_source(log, sync.named(log, name))
     print(f"Removed {name}, and deleted its {plural(count, 'thread')}.")
 
 

@@ -158,10 +158,10 @@ def show(number: int, diff: bool, brief: bool, as_json: bool) -> None:
 def logs(number: int, words: tuple[str, ...], follow: bool, page: int, budget: int, as_json: bool) -> None:
     """Print what a task's runs did; or open a reference in them, or search them."""
     from satchel.base.budget import Budget
+    from satchel.recall.transcript import is_told
     from satchel.tasks.display import LogPrinter
     from satchel.tasks.public import event_json
     from satchel.tasks.store.queries import all_entries, follow_entries, recall_in_task
-    from satchel.tasks.worker.history import is_told
 
     db = open_database()
     if words:

@@ -12,7 +12,7 @@ from satchel.log.store import Log, Session
 _TAIL = 200
 
 
-class Listed(Struct):
+class ListedSession(Struct):
     name: str
     harness: str
     id: str  # the harness's own
@@ -25,11 +25,11 @@ class Listed(Struct):
     skipped: int
 
 
-def list_sessions(log: Log) -> list[Listed]:
+def list_sessions(log: Log) -> list[ListedSession]:
     return [_listed(log, session) for session in log.sessions() if session.harness != WORKTREE]
 
 
-def _listed(log: Log, session: Session) -> Listed:
+def _listed(log: Log, session: Session) -> ListedSession:
     last = log.last_number(session)
     first = next((prompt.text for prompt in log.events(session, [Prompt]) if not prompt.undone), "")
     kinds = (Prompt, Reply, Call, Stop)
@@ -37,4 +37,4 @@ def _listed(log: Log, session: Session) -> Listed:
     if state == "empty":  # the end may all be a subagent's
         state = fold(session, log.events(session, kinds, texts=())).state
     identity = (session.name, session.harness, session.native_id, session.cwd, session.started, session.updated)
-    return Listed(*identity, state, one_line(first, 200), last, log.skipped(session))
+    return ListedSession(*identity, state, one_line(first, 200), last, log.skipped(session))

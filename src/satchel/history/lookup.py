@@ -11,12 +11,11 @@ from satchel.history.sessions import open_log, open_project, open_session
 from satchel.log.notes import WORKTREE
 from satchel.log.references import parse_reference
 from satchel.log.store import Log, Session
+from satchel.log.tables.threads import sources
+from satchel.recall.about import threads_about
 from satchel.recall.answers import Answer, Hit, open_hit, recall
 from satchel.recall.search import search
-from satchel.sources.about import threads_about
-from satchel.sources.hits import parse_thread_reference, whole
-from satchel.sources.search import search_threads
-from satchel.sources.store import sources
+from satchel.recall.threads import parse_thread_reference, search_threads, whole
 
 
 def look_up(
@@ -35,7 +34,8 @@ def look_up(
     With a path to ask `about`, look only at the sources' threads that changed or name it.
     """
     if about is not None:
-        return threads_about(about, query, budget, page=page, folder=folder)
+        with open_log(find_project(folder).log_path) as log:
+            return threads_about(log, about, query, budget, page, folder)
     if thread := parse_thread_reference(query):
         with open_log(find_project(folder).log_path) as log:
             return open_hit(whole(log, *thread), budget, lines=lines, page=page)
@@ -68,5 +68,5 @@ def _sessions(
 
 def _outside(log: Log, sessions: list[Session], query: str) -> list[Hit]:
     """Threads with only some of the words would crowd out a session's hits that have them all."""
-    found = search_threads(log, query)
-    return [] if found.hits and not found.complete and search(log, sessions, query)[1] else found.hits
+    hits, complete = search_threads(log, query)
+    return [] if hits and not complete and search(log, sessions, query)[1] else hits

@@ -4,15 +4,8 @@ import re
 
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import one_line
-from satchel.log.events import Call, Event, Note, Notice, Prompt, Result, kind_of
-from satchel.log.store import Log, Session
-
-_KINDS = {
-    "prompt": "the user",
-    "reply": "the agent",
-    "thought": "the agent's reasoning",
-    "summary": "a model's summary",
-}
+from satchel.log.events import Call, Event
+from satchel.log.store import Log, Session, named_sessions
 
 
 def parse_reference(text: str) -> tuple[str, int] | None:
@@ -26,38 +19,20 @@ def reference(session: Session, number: int) -> str:
 
 
 def resolve(log: Log, sessions: list[Session], name: str, number: int) -> tuple[Session, Event]:
-    """The event that a reference names, in the named session or else in the only one given."""
-    if name:
-        session = next((session for session in sessions if session.name == name), None) or log.find(name)
-    elif len(sessions) > 1:
-        raise SatchelError(f"e{number} is in many sessions. Write it as SESSION:e{number}.")
-    else:
-        session = sessions[0] if sessions else None
-    if session is None:
-        raise NotFoundError(f"There is no session {name} here. If it came from a file, add --session FILE.")
+    """The event that a reference names in one of these sessions. No other session can be reached."""
+    found = named_sessions(sessions, name) if name else sessions
+    if not found:
+        raise NotFoundError(f"There is no session {name} here.")
+    if len(found) > 1:
+        raise SatchelError(
+            f"e{number} is in many sessions. Write it as {found[0].name}:e{number}, with the whole name."
+        )
+    (session,) = found
     if event := log.event(session, number):
         return session, event
     last = log.last_number(session)
     cause = "was forgotten" if 0 < number <= last else f"does not exist: the session ends at e{last}"
     raise NotFoundError(f"{reference(session, number)} {cause}.")
-
-
-def describe(log: Log, session: Session, event: Event) -> str:
-    """Who or what an event came from, so that data is never read as an order."""
-    label = _KINDS.get(kind_of(event), kind_of(event))
-    if isinstance(event, Call):
-        label = f"call to {one_line(event.tool, 60)}"
-    elif isinstance(event, Result):
-        call = log.event(session, log.number_of(session, f"call:{event.call}") or 0)
-        label = f"output (data) of {call_title(call) if isinstance(call, Call) else 'a tool'}: {event.outcome}"
-        label += f", exit {event.exit_code}" if event.exit_code else ""
-    elif isinstance(event, Notice):
-        label = f"{event.source} text (not the user's) {one_line(event.path, 100)}".rstrip()
-    elif isinstance(event, Note):
-        label = f"note, {event.type}"
-    elif isinstance(event, Prompt) and event.via == "answer":
-        label += f', asked "{one_line(event.about, 200)}"'
-    return label + (", in a subagent" if event.agent else "") + (", since rewound" if event.undone else "")
 
 
 def call_title(call: Call, limit: int = 100) -> str:

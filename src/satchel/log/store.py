@@ -112,11 +112,7 @@ class Log:
         return [Session(*row) for row in rows]
 
     def find(self, name: str) -> Session | None:
-        """A session by its name, its harness's id, or the start of either."""
-        sessions = self.sessions()
-        found = [session for session in sessions if name in (session.name, session.native_id)] or [
-            session for session in sessions if session.name.startswith(name) or session.native_id.startswith(name)
-        ]
+        found = named_sessions(self.sessions(), name)
         if len(found) > 1:
             raise SatchelError(f"{name} could be {' or '.join(session.name for session in found[:5])}. Name one.")
         return found[0] if found else None
@@ -224,6 +220,12 @@ class Log:
         self.db.execute(
             f"UPDATE events SET undone = 1 WHERE {thread} AND number >= ?", [session.id, rewind.agent, start]
         )
+
+
+def named_sessions(sessions: list[Session], name: str) -> list[Session]:
+    """Those with that name or harness's id, or else those where either starts so."""
+    exact = [session for session in sessions if name in (session.name, session.native_id)]
+    return exact or [one for one in sessions if one.name.startswith(name) or one.native_id.startswith(name)]
 
 
 def bare_id(native_id: str) -> str:

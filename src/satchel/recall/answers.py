@@ -9,9 +9,10 @@ from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import one_line, plural, printable
 from satchel.log.events import Call, Event, Plan, Prompt, Reply, Result, kind_of
-from satchel.log.references import describe, parse_reference, reference, resolve
+from satchel.log.references import parse_reference, reference, resolve
 from satchel.log.store import Log, Session
 from satchel.recall.search import Match, excerpt, search
+from satchel.recall.transcript import describe, full_text
 
 DEFAULT_TOKENS = 2000
 _OPENING = "Satchel recall:"
@@ -71,7 +72,7 @@ def open_hit(hit: Hit, budget: Budget, *, lines: tuple[int, int] | None = None, 
     first, last = lines or (1, len(rows))
     if first > len(rows):
         raise NotFoundError(f"{hit.ref} has only {plural(len(rows), 'line')}.")
-    rest = printable("\n".join(rows[first - 1 : last]))
+    rest = _harmless("\n".join(rows[first - 1 : last]))
 
     def render(number: int, text: str, length: int) -> str:
         shown = _whole_lines(text, length)
@@ -92,6 +93,11 @@ def open_hit(hit: Hit, budget: Budget, *, lines: tuple[int, int] | None = None, 
     return Answer(text, [msgspec.structs.replace(hit, text=shown)], 1, page + 1 if rest else None)
 
 
+def _harmless(text: str) -> str:
+    """The text without what would drive a terminal. Its lines keep their numbers, and their endings."""
+    return "\r\n".join(printable(part.replace("\r", "␍")) for part in text.split("\r\n"))
+
+
 def _whole_lines(text: str, length: int) -> str:
     """A page ends with a line, unless that would waste much of it."""
     end = text.rfind("\n", length * 3 // 4, length) + 1
@@ -100,7 +106,7 @@ def _whole_lines(text: str, length: int) -> str:
 
 def _body(log: Log, session: Session, event: Event) -> str:
     if isinstance(event, Plan):
-        return "\n".join(f"{step.status}: {step.text or f'step {step.id}'}" for step in event.steps)
+        return full_text(event)
     if isinstance(event, Call):  # its output is what the reader is usually after
         result = log.event(session, log.number_of(session, f"result:{event.call}") or 0)
         if isinstance(result, Result):
@@ -127,6 +133,9 @@ def page_of_hits(heading: str, hits: Iterator[Hit], total: int, budget: Budget, 
     def cut(hit: Hit, length: int) -> list[Hit]:
         return [msgspec.structs.replace(hit, text=hit.text[:length] + "…")]
 
+    def alone(hit: Hit, done: int, number: int, length: int) -> str:
+        return render(cut(hit, length), done, number)
+
     done, waiting = 0, next(hits, None)
     for number in range(1, page + 1):
         if waiting is None:
@@ -135,9 +144,7 @@ def page_of_hits(heading: str, hits: Iterator[Hit], total: int, budget: Budget, 
         while waiting and budget.fits(render([*shown, waiting], done + 1, number)):
             shown, done, waiting = [*shown, waiting], done + 1, next(hits, None)
         if waiting and not shown:
-            length = len(waiting.text)
-            while length and not budget.fits(render(cut(waiting, length), done + 1, number)):
-                length = length * 4 // 5
+            length = budget.most(partial(alone, waiting, done + 1, number), len(waiting.text))
             if not length:
                 raise SatchelError("The budget is too small to show a match. Raise it.")
             shown, done, waiting = cut(waiting, length), done + 1, next(hits, None)

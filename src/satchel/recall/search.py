@@ -13,16 +13,12 @@ from msgspec import Struct
 from satchel.base.errors import SatchelError
 from satchel.base.text import printable, well_formed
 from satchel.log.store import Log, Session
+from satchel.log.tables.scan import scan
 
 MAX_QUERY = 2000
 _MAX_TERMS = 12
 _COMMON = "a an and are as at be by did do does for from how i in is it of on or that the this to was we what when where which why with"  # noqa: E501
 _KIND_RANK = {"note": 3, "prompt": 3, "reply": 2, "result": 1, "call": 1}
-# Our own briefs, searches and answers only repeat what the log holds.
-_ECHO = """(kind = 'notice' AND data LIKE '%"source":"satchel"%')
-    OR (kind = 'call' AND (json_extract(data, '$.tool') GLOB '*recall' OR text GLOB 'satchel recall *'))
-    OR (kind = 'result' AND
-        (text GLOB 'Satchel brief:*' OR text GLOB 'Satchel recall:*' OR text GLOB 'Satchel handoff:*'))"""
 
 
 class Match(Struct):
@@ -48,14 +44,8 @@ def terms_of(query: str) -> list[str]:
 def search(log: Log, sessions: list[Session], query: str) -> tuple[list[Match], bool]:
     """Matches, best first, and whether they hold every term. If none does, those with the rarer terms serve."""
     terms = terms_of(query)
-    tests, patterns = zip(*map(_test, terms), strict=True)
-    mask = " + ".join(f"(({test}) << {bit})" for bit, test in enumerate(tests))
-    # The limit keeps SQLite from folding the inner query in and scanning each text twice.
-    select = f"""SELECT number, kind, time, mask, instr(text, ?) > 0 FROM
-        (SELECT number, kind, time, text, {mask} AS mask FROM events
-         WHERE session = ? AND text != '' AND NOT ({_ECHO}) LIMIT -1) WHERE mask"""
     phrase = well_formed(query).strip().strip('"')
-    rows = [Match(s, *row) for s in sessions for row in log.db.execute(select, [phrase, *patterns, s.id]).fetchall()]
+    rows = [Match(s, *row) for s in sessions for row in scan(log, s, terms, phrase)]
     masks, everything = Counter(row.terms for row in rows), (1 << len(terms)) - 1
     holding = [sum(count for held, count in masks.items() if held >> bit & 1) for bit in range(len(terms))]
     weights = [ln(1 + len(rows) / max(count, 1)) for count in holding]
@@ -64,16 +54,6 @@ def search(log: Log, sessions: list[Session], query: str) -> tuple[list[Match], 
     rows = [row for row in rows if scores[row.terms] >= least]
     rows.sort(key=lambda m: (scores[m.terms], m.exact, _KIND_RANK.get(m.kind, 0), m.time, m.number), reverse=True)
     return rows, everything in scores
-
-
-def _test(term: str) -> tuple[str, str]:
-    """A case-blind test. LIKE is the quicker, but folds only ASCII."""
-    if all(c.isascii() or c.lower() == c.upper() for c in term):
-        return r"text LIKE ? ESCAPE '\'", "%" + re.sub(r"([\\%_])", r"\\\1", term) + "%"
-    forms = ({c, c.lower()[0], c.upper()[0]} for c in term)
-    return "text GLOB ?", "*" + "".join(
-        f"[{''.join(f)}]" if len(f) > 1 or f & set("*?[") else min(f) for f in forms
-    ) + "*"
 
 
 def excerpt(text: str, query: str, width: int = 240, most: int = 3) -> list[tuple[int, str]]:

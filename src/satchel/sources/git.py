@@ -9,9 +9,8 @@ from satchel.base.git import GitError, git
 from satchel.base.project import find_project
 from satchel.base.remote.github import repository_name, web_host
 from satchel.base.text import one_line
+from satchel.log.tables.threads import BATCH, Post, Thread
 from satchel.sources.mirror import Mirror
-from satchel.sources.records import Post, Thread
-from satchel.sources.store import BATCH
 
 _TIMEOUT = 900
 # Spelled out, so that no setting changes the output or starts a program.

@@ -15,10 +15,10 @@ from satchel.base.errors import SatchelError
 from satchel.base.remote.github import GitHub, github_token, repository_name, web_host
 from satchel.base.remote.http import RemoteError
 from satchel.sources.git import origin
-from satchel.sources.github_threads import Comment, Issue, Said, Version, read_thread
+from satchel.sources.github_threads import Comment, Issue, Version, Writing, read_thread
 from satchel.sources.mirror import Mirror
 
-T = TypeVar("T", bound=Said)
+T = TypeVar("T", bound=Writing)
 
 _ISSUES, _COMMENTS, _INLINE = "/issues", "/issues/comments", "/pulls/comments"
 _OLDEST_FIRST = {"sort": "created", "direction": "asc"}

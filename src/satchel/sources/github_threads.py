@@ -8,18 +8,18 @@ from msgspec import Struct
 from satchel.base.remote.github import GitHub
 from satchel.base.remote.http import RemoteError
 from satchel.base.text import epoch
-from satchel.sources.records import Post, Thread
+from satchel.log.tables.threads import Post, Thread
 
 T = TypeVar("T")
 
 
-class User(Struct):
+class Account(Struct):
     login: str | None = None
 
 
-class Said(Struct, kw_only=True):
+class Writing(Struct, kw_only=True):
     body: str | None = None
-    user: User | None = None  # null once the account is deleted
+    user: Account | None = None  # null once the account is deleted
     html_url: str | None = None
     created_at: str | None = None
     updated_at: str | None = None
@@ -29,7 +29,7 @@ class Pull(Struct):
     merged_at: str | None = None
 
 
-class Issue(Said, kw_only=True):
+class Issue(Writing, kw_only=True):
     number: int
     title: str | None = None
     state: str | None = None
@@ -38,7 +38,7 @@ class Issue(Said, kw_only=True):
     pull_request: Pull | None = None
 
 
-class Comment(Said, kw_only=True):
+class Comment(Writing, kw_only=True):
     id: int
     issue_url: str | None = None
     pull_request_url: str | None = None
@@ -52,12 +52,12 @@ class Comment(Said, kw_only=True):
         return (self.issue_url or self.pull_request_url or "").rpartition("/")[2]
 
 
-class Review(Said, kw_only=True):
+class Review(Writing, kw_only=True):
     state: str | None = None
     submitted_at: str | None = None
 
 
-class File(Struct):
+class ChangedFile(Struct):
     filename: str
     previous_filename: str | None = None
 
@@ -79,12 +79,12 @@ def read_thread(github: GitHub, base: str, issue: Issue) -> Thread:
     comments = fetch(f"/issues/{number}/comments", Comment) if issue.comments != 0 else []
     exchanges = [[_post(comment, "comment")] for comment in comments]
     inline: list[Comment] = []
-    files: list[File] = []
+    files: list[ChangedFile] = []
     if issue.pull_request:
         exchanges += [[post] for review in fetch(f"/pulls/{number}/reviews", Review) if (post := _review(review))]
         inline = fetch(f"/pulls/{number}/comments", Comment)
         try:
-            files = fetch(f"/pulls/{number}/files", File)
+            files = fetch(f"/pulls/{number}/files", ChangedFile)
         except RemoteError as error:
             if error.status != 422:  # GitHub gives up on some diffs, and the discussion is still worth having
                 raise
@@ -125,6 +125,6 @@ def _review(review: Review) -> Post | None:
     return msgspec.structs.replace(_post(review, f"review, {state}"), time=epoch(review.submitted_at))
 
 
-def _post(said: Said, label: str) -> Post:
+def _post(said: Writing, label: str) -> Post:
     author = (said.user and said.user.login) or "ghost"
     return Post(author, epoch(said.created_at), said.html_url or "", said.body or "", label)

@@ -11,9 +11,9 @@ from satchel.base.errors import SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.markdown import front_matter, sections
 from satchel.base.text import epoch, printable, read_text, well_formed
+from satchel.log.tables.threads import Post, Thread
 from satchel.sources.git import LOG
 from satchel.sources.mirror import Mirror
-from satchel.sources.records import Post, Thread
 
 MAX_FILE = 5 << 20
 _SUFFIXES = (".md", ".markdown", ".mdx")

@@ -1,11 +1,8 @@
 """The log's copy of one source. Everything that a sync stores passes through here, and is masked here."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterable
-from hashlib import sha256
-from typing import Any
 
 import msgspec
 
@@ -13,8 +10,8 @@ from satchel.base.errors import SatchelError
 from satchel.base.masking import MASK, mask
 from satchel.base.text import one_line, printable, well_formed
 from satchel.log.store import Log
-from satchel.sources import store, terms
-from satchel.sources.records import SEPARATOR, Post, Source, Thread
+from satchel.log.tables import threads
+from satchel.log.tables.threads import Post, Source, Thread
 
 _TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "NOTION_TOKEN")
 _SAVE_SECONDS = 2
@@ -35,17 +32,13 @@ class Mirror:
         self._log, self._progress, self._saved = log, progress, time.monotonic()
         self._waiting: dict[str, Thread] = {}
         self._tokens = [token for name in _TOKEN_VARIABLES if len(token := os.environ.get(name, "").strip()) >= 8]
-        (state,) = log.db.execute("SELECT state FROM sources WHERE id = ?", [source.id]).fetchone() or ["{}"]
-        self.state: dict[str, Any] = json.loads(state)
-        # Of every thread that is held, by key.
-        self.versions: dict[str, str] = dict(
-            log.db.execute("SELECT key, version FROM threads WHERE source = ?", [source.id])
-        )
+        self.state = threads.state(log, source)
+        self.versions = threads.versions(log, source)
 
     def put(self, thread: Thread) -> None:
         self.versions[thread.key] = thread.version
         self._waiting[thread.key] = self._cleaned(thread)
-        if len(self._waiting) >= store.BATCH or time.monotonic() - self._saved > _SAVE_SECONDS:
+        if len(self._waiting) >= threads.BATCH or time.monotonic() - self._saved > _SAVE_SECONDS:
             self.save()
 
     def drop(self, keys: Iterable[str]) -> None:
@@ -53,42 +46,18 @@ class Mirror:
         for key in gone:
             self.versions.pop(key, None)
             self._waiting.pop(key, None)
-        self.changes.deleted += store.delete_threads(self._log, self.source, gone)
+        self.changes.deleted += threads.delete(self._log, self.source, gone)
 
     def save(self, *, finished: bool = False) -> None:
         with self._log.transaction():
-            update = "UPDATE sources SET state = ?, unfinished = ?, synced = max(synced, ?) WHERE id = ?"
-            values = [json.dumps(self.state), not finished, time.time() if finished else 0, self.source.id]
-            if not self._log.db.execute(update, values).rowcount:
+            if not threads.save_state(self._log, self.source, self.state, time.time() if finished else 0):
                 raise SatchelError("The source was removed during its sync. Add it again if you want it.")
-            for thread in self._waiting.values():
-                self._write(thread)
+            written = [threads.write(self._log, self.source, thread) for thread in self._waiting.values()]
+        self.changes.added += written.count("added")
+        self.changes.changed += written.count("changed")
         self._waiting.clear()
         self._saved = time.monotonic()
         self._progress(self.changes)
-
-    def _write(self, thread: Thread) -> None:
-        db = self._log.db
-        digest = sha256(msgspec.json.encode([thread.label, thread.title, thread.posts, thread.paths])).digest()[:16]
-        select = "SELECT id, digest FROM threads WHERE source = ? AND key = ?"
-        number, known = db.execute(select, [self.source.id, thread.key]).fetchone() or (None, None)
-        if digest == known:
-            db.execute("UPDATE threads SET version = ? WHERE id = ?", [thread.version, number])
-            return
-        if number:  # an edited thread keeps its number, so its reference holds
-            db.execute("DELETE FROM threads WHERE id = ?", [number])
-            self.changes.changed += 1
-        else:
-            self.changes.added += 1
-        text = SEPARATOR.join(post.text for post in thread.posts)
-        posts = msgspec.json.encode([msgspec.structs.replace(post, text="") for post in thread.posts]).decode()
-        authors = " ".join(dict.fromkeys(post.author for post in thread.posts))
-        parts = f"{authors} {terms.parts(f'{thread.title} {text} {authors}')}"
-        head = [number, self.source.id, thread.key, thread.version, digest, thread.posts[0].time, thread.label]
-        insert = "INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        number = db.execute(insert, [*head, thread.title, posts, parts, text]).lastrowid
-        paths = [(path, number, before) for path, before in thread.paths.items()]
-        db.executemany("INSERT INTO thread_paths VALUES (?, ?, ?)", paths)
 
     def _cleaned(self, thread: Thread) -> Thread:
         posts = [

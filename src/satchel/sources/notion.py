@@ -15,8 +15,8 @@ from msgspec import Struct
 from satchel.base.errors import SatchelError
 from satchel.base.remote.http import RemoteError, Service
 from satchel.base.text import epoch
+from satchel.log.tables.threads import Post, Thread
 from satchel.sources.mirror import Mirror
-from satchel.sources.records import Post, Thread
 
 _SETTLED = 120  # Notion rounds times to the minute, so a page this fresh can change again and keep its time
 _ROUND_STEP = 3  # requests that a sync spends on older pages, 100 pages each
@@ -53,7 +53,7 @@ class Page(Struct):
         return "".join(f"{name}: {value}\n" for name, value in values.items() if value)
 
 
-class Status(Struct):
+class RequestStatus(Struct):
     type: str | None = None
 
 
@@ -61,7 +61,7 @@ class Results(Struct):
     results: list[Page]
     has_more: bool | None = None
     next_cursor: str | None = None
-    request_status: Status | None = None
+    request_status: RequestStatus | None = None
 
 
 class Content(Struct):
@@ -154,7 +154,7 @@ class _Workspace:
             results = msgspec.convert(self.notion.call("POST", "/search", json=body, repeatable=True), Results)
             for page in results.results:
                 self._take(page)
-            if results.request_status == Status("incomplete") and not results.has_more and results.results:
+            if results.request_status == RequestStatus("incomplete") and not results.has_more and results.results:
                 self.horizon = results.results[-1].last_edited_time or ""
                 reason = "Notion's search stops there. Share fewer pages with the connection."
                 self.mirror.changes.skipped.append(f"pages last edited before {self.horizon[:10]}: {reason}")

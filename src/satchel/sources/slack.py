@@ -8,10 +8,10 @@ from typing import TypeVar
 from msgspec import Struct
 
 from satchel.base.errors import SatchelError
+from satchel.log.tables.threads import Source
 from satchel.sources.mirror import Mirror
-from satchel.sources.records import Source
-from satchel.sources.slack_export import LISTS, Export, File, folder_name, open_export
-from satchel.sources.slack_threads import Message, Profile, threads
+from satchel.sources.slack_export import LISTS, Export, ExportFile, folder_name, open_export
+from satchel.sources.slack_threads import Profile, SlackMessage, threads
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ def sync(mirror: Mirror, root: Path) -> None:
             if mirror.state.get(channel) == stamp:
                 continue
             try:
-                messages = [message for day in days for message in day.records(Message)]
+                messages = [message for day in days for message in day.records(SlackMessage)]
             except SatchelError as error:  # a thread may span days, so the channel stays as it was
                 mirror.changes.skipped.append(f"{place}: {error}")
                 continue
@@ -76,9 +76,9 @@ def sync(mirror: Mirror, root: Path) -> None:
             mirror.state[channel] = stamp
 
 
-def _channels(export: Export, source: Source, names: dict[str, str]) -> dict[str, tuple[str, list[File]]]:
+def _channels(export: Export, source: Source, names: dict[str, str]) -> dict[str, tuple[str, list[ExportFile]]]:
     """Those to read, by id: the words for where each is, and its days."""
-    found: dict[str, tuple[str, list[File]]] = {}
+    found: dict[str, tuple[str, list[ExportFile]]] = {}
     for listing in LISTS:
         for folder, channel in _listed(export, listing, Channel):
             if listing in ("dms.json", "mpims.json") or channel.is_im or channel.is_mpim:

@@ -24,7 +24,7 @@ _FOLDERS = ("", "*/", "*/*/", "teams/*/*/", "*/teams/*/", "*/teams/*/*/")
 _STEP = "Give the ZIP that Slack made, or the folder that it unpacks to."
 
 
-class File(msgspec.Struct):
+class ExportFile(msgspec.Struct):
     path: PurePosixPath
     size: int
     stamp: int  # differs when the content does
@@ -41,7 +41,7 @@ class File(msgspec.Struct):
             raise SatchelError(f"{self.path} cannot be read: {error}. Export it again.") from error
 
 
-Export = dict[str, dict[str, File]]  # by folder, which is "" at the top, and then by name
+Export = dict[str, dict[str, ExportFile]]  # by folder, which is "" at the top, and then by name
 
 
 @contextmanager
@@ -65,20 +65,22 @@ def folder_name(name: str) -> str:
     return unicodedata.normalize("NFC", well_formed(name))
 
 
-def _from_folder(file: Path, folder: Path) -> File:
+def _from_folder(file: Path, folder: Path) -> ExportFile:
     status = file.stat()
-    return File(PurePosixPath(file.relative_to(folder).as_posix()), status.st_size, status.st_mtime_ns, file.read_bytes)
+    return ExportFile(
+        PurePosixPath(file.relative_to(folder).as_posix()), status.st_size, status.st_mtime_ns, file.read_bytes
+    )
 
 
-def _from_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> File:
+def _from_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> ExportFile:
     name = entry.filename.replace("\\", "/")
     if not entry.flag_bits & 0x800:  # Slack writes names in UTF-8 without the flag that says so
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
-    return File(PurePosixPath(name), entry.file_size, entry.CRC, partial(archive.read, entry))
+    return ExportFile(PurePosixPath(name), entry.file_size, entry.CRC, partial(archive.read, entry))
 
 
-def _arrange(path: Path, files: list[File]) -> Export:
+def _arrange(path: Path, files: list[ExportFile]) -> Export:
     """An export that was unpacked and packed again sits in a folder of its own, beside macOS's "._" files."""
     listing = {file.path.parent for file in files if file.path.name in LISTS}
     tops = {folder.parent.parent if folder.parent.name == "teams" else folder for folder in listing}

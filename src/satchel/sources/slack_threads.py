@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from satchel.sources.records import Post, Thread
+from satchel.log.tables.threads import Post, Thread
 
 _PAUSE = 600  # seconds of silence that end a conversation outside threads
 # Events that nobody said, and the log of edits, which `_edited` applies.
@@ -28,7 +28,7 @@ class Attachment(Struct):
     permalink: str | None = None
 
 
-class Message(Struct):
+class SlackMessage(Struct):
     ts: str | float | None = None
     thread_ts: str | float | None = None
     subtype: str | None = None
@@ -42,10 +42,10 @@ class Message(Struct):
     # In the log of edits, exports name the message by `original_ts`, and Slack's events by the other two.
     original_ts: str | float | None = None
     deleted_ts: str | float | None = None
-    message: "Message | None" = None
+    message: "SlackMessage | None" = None
 
 
-def threads(channel: str, place: str, messages: list[Message], names: dict[str, str]) -> Iterator[Thread]:
+def threads(channel: str, place: str, messages: list[SlackMessage], names: dict[str, str]) -> Iterator[Thread]:
     """`place` is such as "#billing", and `names` has those of people and channels by id."""
     for start, (kind, group) in _grouped(messages).items():
         posts = [post for message in group if (post := _post(channel, message, names)).text]
@@ -53,11 +53,11 @@ def threads(channel: str, place: str, messages: list[Message], names: dict[str, 
             yield Thread(f"{channel}/{start}", "", f"Slack {kind} in {place}", "", posts)
 
 
-def _grouped(messages: list[Message]) -> dict[str, tuple[str, list[Message]]]:
+def _grouped(messages: list[SlackMessage]) -> dict[str, tuple[str, list[SlackMessage]]]:
     """By the time of their first message. An answer often follows its question with no thread, so those join too."""
     said = _edited([message for message in messages if re.fullmatch(r"[0-9]{1,11}(\.[0-9]+)?", str(message.ts))])
     parents = {str(message.thread_ts) for message in said.values() if message.thread_ts}
-    groups: dict[str, tuple[str, list[Message]]] = {}
+    groups: dict[str, tuple[str, list[SlackMessage]]] = {}
     start, last = "", 0.0
     for ts, message in sorted(said.items(), key=lambda item: float(item[0])):
         if message.thread_ts or ts in parents:
@@ -68,7 +68,7 @@ def _grouped(messages: list[Message]) -> dict[str, tuple[str, list[Message]]]:
     return groups
 
 
-def _edited(messages: list[Message]) -> dict[str, Message]:
+def _edited(messages: list[SlackMessage]) -> dict[str, SlackMessage]:
     """What was said, by its time, as its author left it."""
     said = {str(message.ts): message for message in messages if not re.fullmatch(_NOISE, message.subtype or "")}
     for edit in sorted(messages, key=lambda message: float(message.ts or 0)):
@@ -81,7 +81,7 @@ def _edited(messages: list[Message]) -> dict[str, Message]:
     return said
 
 
-def _post(channel: str, message: Message, names: dict[str, str]) -> Post:
+def _post(channel: str, message: SlackMessage, names: dict[str, str]) -> Post:
     profile = message.user_profile or message.bot_profile or Profile()
     author = names.get(message.user or "") or profile.real_name or message.username or profile.name or message.user
     lines = [message.text or ""]

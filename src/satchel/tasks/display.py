@@ -8,10 +8,10 @@ from satchel.base.text import one_line, printable
 from satchel.gauge.figures import dollars, table
 from satchel.log.events import Call
 from satchel.log.references import call_title
+from satchel.recall.transcript import event_body, event_text
 from satchel.tasks.plans.saved import Plan
 from satchel.tasks.store.queries import RunEvent
 from satchel.tasks.store.records import Run, Task
-from satchel.tasks.worker.history import event_text
 
 
 def task_table(tasks: Sequence[Task]) -> str:
@@ -70,7 +70,7 @@ class LogPrinter:
     def text(self, entry: RunEvent) -> str:
         heading = f"## Run {entry.run} (task{self._task}-run{entry.run})\n" if entry.run != self._run else ""
         self._run = entry.run
-        return printable(heading + event_text(entry.event, 1200))
+        return printable(heading + event_text(entry.event, event_body(entry.event, 1200)))
 
 
 def progress_lines(entries: Iterable[RunEvent]) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """Tasks, runs and events as `--json` prints them. Scripts rely on these keys; the stored records may change."""
 
 from satchel.log.events import Call, Result, kind_of
+from satchel.recall.transcript import event_body
 from satchel.tasks.store.queries import RunEvent
 from satchel.tasks.store.records import Run, Task
-from satchel.tasks.worker.history import event_body
 
 _OUTCOME = ("state", "problem", "message", "tokens", "cost")
 _PLACES = ("repo", "base", "branch", "worktree", "pull_url", "ticket_url")

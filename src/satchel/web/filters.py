@@ -8,7 +8,7 @@ from satchel.base.text import plural, printable
 from satchel.gauge.figures import dollars, short
 from satchel.log.events import Call, Event, Prompt, Reply, kind_of
 from satchel.log.references import call_title
-from satchel.tasks.worker.history import event_body
+from satchel.recall.transcript import event_body
 
 _WORDS, _OUTPUT = 6000, 2000  # characters shown of each; an event's link opens it whole
 

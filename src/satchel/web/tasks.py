@@ -6,10 +6,10 @@ from starlette.responses import Response
 
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
+from satchel.recall.transcript import is_told
 from satchel.tasks import actions
 from satchel.tasks.git.repos import find_repository
 from satchel.tasks.store import queries
-from satchel.tasks.worker.history import is_told
 from satchel.web.pages import Form, Site, number, page, see
 
 _LISTED = 50

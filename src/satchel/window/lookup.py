@@ -16,8 +16,6 @@ _AROUND, _HITS = 120, 5
 
 def look_up(history: History, query: str, budget: Budget, lines: tuple[int, int] | None, page: int) -> str:
     journal = history.journal
-    if (named := parse_reference(query)) and named[0] not in ("", journal.session.name):
-        return f"There is no session {named[0]} in this conversation. Give a reference such as e1."
     try:
         answer = recall(journal.log, [journal.session], query, budget, lines=lines, page=page)
         text, shown = answer.text, any(query.lower() in hit.text.lower() for hit in answer.hits)

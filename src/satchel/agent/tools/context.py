@@ -26,7 +26,8 @@ async def recall(agent: Agent, query: str, page: int = 1) -> str:
     host = agent.host
     budget = min(2000, agent.window.budget // 5)
     # A reference that names no session means this one.
-    sessions = [host.session] if parse_reference(query) else [host.session, *host.searched]
+    named = parse_reference(query)
+    sessions = [host.session] if named and not named[0] else [host.session, *host.searched]
     try:
         return recalling.recall(host.log, sessions, query, Budget(budget), page=page).text
     except NotFoundError as error:

@@ -27,9 +27,13 @@ def sentences(text: str) -> list[str]:
 
 def focus_words(focus: str) -> list[str]:
     """Stems to look for, so that `rounding` also finds `rounded`."""
+    if not focus:
+        return []
+    from satchel.recall.terms import stem_prefix  # most hooks have no focus, and need no stemmer
+
     words = set(re.findall(r"\w[\w./-]*\w|[^\W\x00-\x7f]", focus.lower()))
     words -= {"the", "and", "for", "with", "on", "in", "of", "to", "focus", "keep", "about", "that", "this", "is"}
-    return sorted(re.sub(r"(?<=\w{4})(?:ing|ed|es|s)$", "", word) for word in words)
+    return sorted(map(stem_prefix, words))
 
 
 def matches(text: str, words: list[str]) -> bool:

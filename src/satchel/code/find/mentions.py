@@ -7,7 +7,7 @@ from functools import cached_property
 from satchel.code.find.query import Query
 from satchel.code.index.store import Index, IndexedFile
 from satchel.code.roles import tested_name
-from satchel.code.terms import terms
+from satchel.recall.terms import terms
 
 MAX_DEFINERS = 60
 

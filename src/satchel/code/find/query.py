@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from satchel.base.text import well_formed
 from satchel.code.syntax.symbols import symbol_name
-from satchel.code.terms import terms
+from satchel.recall.terms import terms
 
 MAX_CHARACTERS = 20_000  # of a longer report, the opening and the end are read
 

@@ -18,7 +18,7 @@ from satchel.code.index.contents import NAME, occurrences
 from satchel.code.index.store import Index, IndexedFile
 from satchel.code.languages import language_of
 from satchel.code.syntax.symbols import Symbol, innermost
-from satchel.code.terms import terms
+from satchel.recall.terms import terms
 
 MAX_TERMS = 30
 CANDIDATES = (25, 40)  # for a short query, and for a report

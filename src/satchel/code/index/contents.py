@@ -9,7 +9,7 @@ from msgspec import Struct, msgpack
 from satchel.code.files import File, read_files, split_lines
 from satchel.code.index.chunks import chunk_spans
 from satchel.code.syntax.symbols import Symbol
-from satchel.code.terms import terms
+from satchel.recall.terms import terms
 
 NAME = "^"  # before a term that is part of a name defined in the chunk
 _FIRST_MARK = 32

@@ -16,11 +16,11 @@ from satchel.base.project import folder_key, satchel_folder
 from satchel.code.index.contents import Contents, document, read_contents
 from satchel.code.roles import Role, role_of
 from satchel.code.syntax.symbols import Symbol
-from satchel.code.terms import terms
 from satchel.code.tree import Scan
 from satchel.log.database import can_write, transaction
+from satchel.recall.terms import terms
 
-VERSION = 1  # raise it when the schema, the queries, the terms or the chunks change
+VERSION = 2  # raise it when the schema, the queries, the terms or the chunks change
 KEEP_DAYS = 30
 PARALLEL_FROM = 150  # fewer files are done before workers have started
 

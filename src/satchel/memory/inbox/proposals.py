@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from satchel.base.text import one_line, printable
+from satchel.recall.terms import stem
 
 Kind = Literal["rule", "request", "command", "decision", "skill", "auto-memory"]
 
@@ -40,9 +41,9 @@ class Proposal(Struct):
 
     @property
     def key(self) -> str:
-        words = self.gist or f"{is_negative(self.text)} {sorted(topic(self.text)) or self.text}"
+        words = self.gist or f"{is_negative(self.text)} {_key_words(self.text) or self.text}"
         if not self.gist and _wanted(self.text) != self.text:  # "A, not B" is not "B, not A"
-            words += str(sorted(topic(_wanted(self.text))))
+            words += str(_key_words(_wanted(self.text)))
         return sha256(words.encode("utf-8", "replace")).hexdigest()[:24]
 
     def summary(self) -> str:
@@ -61,14 +62,19 @@ class Proposal(Struct):
 
 @lru_cache(maxsize=1 << 16)
 def topic(text: str) -> frozenset[str]:
-    """The words that carry a text's meaning, roughly stemmed."""
+    """The stems of the words that carry a text's meaning."""
+    return frozenset(map(stem, _meaningful(text)))
+
+
+def _meaningful(text: str) -> list[str]:
     words = re.findall(r"\w+(?:'\w+)?", re.sub(_NEGATION, " ", text.lower().replace("’", "'")))
-    return frozenset(_stem(word) for word in words if word not in _FILLER or f"`{word}`" in text)
+    return [word for word in words if word not in _FILLER or f"`{word}`" in text]
 
 
-def _stem(word: str) -> str:
-    word = re.sub(r"([gmnpt])\1(?=(ing|ed)$)", r"\1", word)
-    return re.sub(r"(?<=\w{3})(ing|ed|es|e)$|(?<=\w[^\Ws])s$", "", word)
+def _key_words(text: str) -> list[str]:
+    """A stored format: a verdict outlives its text by the key alone, so no stemmer's new release may change this."""
+    words = (re.sub(r"([gmnpt])\1(?=(ing|ed)$)", r"\1", word) for word in _meaningful(text))
+    return sorted({re.sub(r"(?<=\w{3})(ing|ed|es|e)$|(?<=\w[^\Ws])s$", "", word) for word in words})
 
 
 def is_negative(text: str) -> bool:

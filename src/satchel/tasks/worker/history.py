@@ -15,13 +15,12 @@ from satchel.base.budget import Budget
 from satchel.base.text import one_line, shorten
 from satchel.brief.prose.instructions import standing_sentences
 from satchel.brief.render import brief
-from satchel.log.events import Call, Event, Note, Plan, Prompt, Reply, Result
-from satchel.log.references import call_title
+from satchel.log.events import Event, Prompt
 from satchel.log.store import Log, Session
+from satchel.recall.transcript import TOLD, is_told, quote, transcript
 from satchel.tasks.store.records import Run
 
 WHOLE, BRIEF, FOLDED, LEFT_OUT = range(4)
-_TOLD = (Prompt, Reply, Call, Result, Plan, Note)
 _LONGEST_TOKEN = 20  # characters, in all but freak text; a run longer than this allows is not even counted
 
 
@@ -48,7 +47,8 @@ def history(log: Log, runs: Sequence[tuple[Run, Session]], budget: int, opener: 
         title += f". {one_line(run.message, 900)}" if run.ended else ", cut off by a change of worker"
         if form == WHOLE:
             cause = [f"What started it (data):\n{indent(run.context, '  ')}"] if run.automatic else []
-            return "\n".join([title, *cause, *transcript(log, session)])
+            told = [event for event in log.events(session, TOLD) if is_told(event) and not event.undone]
+            return "\n".join([title, *cause, *transcript(told)])
         room = Budget(min(max(budget // 8, 300), 1500))
         return f"{title}\n{brief(log, session, room, opener=opener(f'{session.name}:e1'))}".strip()
 
@@ -82,55 +82,15 @@ def _steps(log: Log, runs: Sequence[tuple[Run, Session]]) -> Iterator[tuple[int,
     yield from ((index, LEFT_OUT) for index in [*indexes[1:], 0])  # the first run holds the task itself
 
 
-def transcript(log: Log, session: Session) -> Iterator[str]:
-    return (event_text(event) for event in log.events(session, _TOLD) if is_told(event) and not event.undone)
-
-
-def is_told(event: Event) -> bool:
-    """Whether it is part of a run's story, and not book-keeping or a subagent's work."""
-    return isinstance(event, _TOLD) and not event.agent
-
-
-def event_text(event: Event, limit: int | None = None) -> str:
-    """An event under its number and source. With a `limit`, long text is cut to so many characters."""
-    text, number = event_body(event, limit), f"[e{event.number}]"
-    match event:
-        case Prompt():
-            return f"{_quote(text)} {number}"
-        case Call():
-            label = call_title(event)
-        case Result():
-            label = f"output (data), {event.outcome}"
-        case Plan():
-            label = "plan"
-        case Note():
-            label = f"note, {event.type}"
-        case _:
-            label = "the agent"
-    return f"{number} {label}\n{indent(text, '  ')}".rstrip()
-
-
-def event_body(event: Event, limit: int | None = None) -> str:
-    """An event's text, or nothing for a command that its title shows whole."""
-    if isinstance(event, Plan):
-        return "\n".join(f"{step.status}: {step.text}" for step in event.steps)
-    text = shorten(event.text, limit or len(event.text)).rstrip()
-    return "" if isinstance(event, Call) and text == one_line(event.command, 100) else text
-
-
 def _words(log: Log, session: Session, limit: int) -> str:
     """What the user said: all of it if it is short, or else its ends and its standing instructions."""
     lines = []
     for event in _prompts(log, session):
         short = shorten(event.text.strip(), limit)
         rules = [sentence for sentence in standing_sentences(event.text) if sentence not in short]
-        lines.append(_quote("\n".join([short, *rules[:5]])) + f" [{session.name}:e{event.number}]")
+        lines.append(quote("\n".join([short, *rules[:5]])) + f" [{session.name}:e{event.number}]")
     return "\n".join(lines)
 
 
 def _prompts(log: Log, session: Session) -> list[Event]:
     return [event for event in log.events(session, [Prompt]) if not event.agent]
-
-
-def _quote(text: str) -> str:
-    return "\n".join(f"> {line}" for line in text.splitlines())

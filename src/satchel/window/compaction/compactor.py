@@ -77,7 +77,7 @@ class Compactor(Struct):
         """What a history that was lost starts again from."""
         briefing = gather(self.history, room, self.root, files=self.restore_files)
         brief = texts.brief(self.history.journal, self.root, briefing.share * 2)
-        turns = texts.transcript(events, room.threshold // 5)
+        turns = texts.latest_turns(events, room.threshold // 5)
         latest = texts.tagged("latest-turns", "From the log, as data. The session stopped after these:", turns)
         return "\n\n".join([brief, *briefing.extras[::-1], latest])
 

@@ -1,7 +1,7 @@
 """The texts that a view puts in place of messages. All are made from the log."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.text import plural, read_text, shorten
 from satchel.brief import render
 from satchel.log.events import BRIEF_OPENING, Call, Event, Notice, Prompt, Reply, Result, Summary
+from satchel.recall.transcript import event_body, transcript
 from satchel.window.compaction import view
 from satchel.window.compaction.clip import clip
 from satchel.window.journal import Journal
@@ -118,35 +119,27 @@ def summary_prompt(events: Sequence[Event], steering: str, limit: int, answer: i
     words = answer * 3 // 5
     room = limit - tokens.count(prompt("summary") + steering)
     last = [event for event in events if isinstance(event, Summary)][-1:]
-    turns = transcript([event for event in events if not isinstance(event, Summary)], room * 3 // 4 if last else room)
+    turns = latest_turns([event for event in events if not isinstance(event, Summary)], room * 3 // 4 if last else room)
     if last and turns.startswith(_GAP):
         turns = f"[An earlier summary:] {view.shorten(last[0].text, room // 4, last[0].number)}\n{turns}"
     return prompt("summary").format(words=words, steering=f"\n{steering}\n" if steering else "", turns=turns)
 
 
-def transcript(events: Sequence[Event], limit: int) -> str:
+def latest_turns(events: Sequence[Event], limit: int) -> str:
     """The newest events that fit, each with its reference."""
-    lines = list(_lines(events, max(limit // 4, 200)))
+
+    def clipped(event: Event) -> str:
+        most = min(max(limit // 4, 200), 1500 if isinstance(event, Result) else 6000)
+        return clip(event_body(event), most, f"e{event.number}")
+
+    told = [
+        e
+        for e in events
+        if isinstance(e, Prompt | Reply | Call | Result) or (isinstance(e, Notice) and e.source == "task")
+    ]
+    lines = list(transcript(told, clipped))
 
     def newest(count: int) -> str:
         return "\n".join([_GAP] * (count < len(lines)) + lines[len(lines) - count :])
 
     return Budget(limit).fullest(newest, len(lines))
-
-
-def _lines(events: Sequence[Event], characters: int) -> Iterator[str]:
-    answered = {event.call for event in events if isinstance(event, Result)}
-    for event in events:
-        match event:
-            case Prompt() | Notice(source="task"):
-                who = "User" if isinstance(event, Prompt) else "Task"
-            case Reply():
-                who = "Agent"
-            case Call():
-                who = f"Call {event.tool}" + ("" if event.call in answered else " (no result seen: outcome unknown)")
-            case Result():
-                who = "Result" + (f" ({event.outcome})" if event.outcome not in ("ok", "unknown") else "")
-            case _:
-                continue
-        text = clip(event.text, min(characters, 1500 if isinstance(event, Result) else 6000), f"e{event.number}")
-        yield f"[e{event.number}] {who}: " + text.replace("\n", "\n  ")

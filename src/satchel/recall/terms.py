@@ -1,32 +1,31 @@
-"""Text as search terms. Files and queries go through the same steps."""
+"""Text as search terms. Code, conversations and queries go through the same steps."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
+from Stemmer import Stemmer
+
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese and Korean
-_ENDING = re.compile(r"(?<=....)(?:ability|ation|ator|ment|able|ate|(?<=[st])(?:ion|or)|er|(?<!p)ly)$")
+_DOER = re.compile(r"(?<=....)(?:er|(?<=[st])or)s?$")
+_BRITISH = re.compile(r"(?<=....)is(?=e[sdr]?$|ing$|ation)")
+_english = Stemmer("english", 0).stemWord
 
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    """One form for parse, parser and parsing. Code names the doer and the deed after the verb, so both are cut."""
-    if len(word) < 4:
-        return word
-    if word.endswith("s") and not word.endswith(("ss", "us", "is")):
-        word = word[:-3] + "y" if word.endswith("ies") else word[:-1]
-    base = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("ed")
-    if base != word and len(base) > 2 and set(base) & set("aeiouy") and word != "setting":
-        word = base + "e" if base.endswith("at") else base
-    word = _ENDING.sub("", word.replace("ification", "ify"))
-    if len(word) > 3:
-        word = word[:-1] if word[-1] == "e" else word[:-1] + "i" if word[-1] == "y" else word
-    if len(word) > 5 and word.endswith("is"):
-        word = word[:-1] + "z"
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1] != "s" else word
+    """One form for parse, parsing and parser, given in lower case. Code names the doer after the verb."""
+    root: str = _english(_DOER.sub("ing", _BRITISH.sub("iz", word)))
+    return _english(_DOER.sub("ing", root)) if _DOER.search(root) else root  # "rendered" must go as far as "render"
+
+
+def stem_prefix(word: str) -> str:
+    """The start that a word's forms share, for looking in text that is not stemmed."""
+    root = stem(word) if word.isalpha() else word
+    return root if word.startswith(root) else root[:-1]  # the stemmer writes the y of "copy" as i
 
 
 @lru_cache(maxsize=200_000)

@@ -1,6 +1,5 @@
 """The threads that changed a file or a folder, or that name it."""
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -12,16 +11,10 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.project import find_project
 from satchel.base.text import one_line, plural, well_formed
-from satchel.history.sessions import open_log
 from satchel.log.store import Log
+from satchel.log.tables import thread_words, threads
 from satchel.recall.answers import Answer, page_of_hits
-from satchel.sources.hits import load, preview
-from satchel.sources.search import expressions, matching
-from satchel.sources.store import NONE_YET, sources
-from satchel.sources.terms import expression
-
-# "0" is the character after "/", so the range is all that lies below a folder.
-_AT_OR_BELOW = "FROM thread_paths WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
+from satchel.recall.threads import expressions, preview
 
 
 class Reason(NamedTuple):
@@ -29,29 +22,25 @@ class Reason(NamedTuple):
     words: str  # what to show the lines of
 
 
-def threads_about(typed: str, query: str, budget: Budget, *, page: int = 1, folder: Path = Path()) -> Answer:
-    """Discussions and documents, then commits, which are many and say less. Each newest first."""
-    project = find_project(folder)
-    path, query = _project_path(typed, folder, project.root), query.strip()
+def threads_about(log: Log, typed: str, query: str, budget: Budget, page: int, folder: Path) -> Answer:
+    root = find_project(folder).root
+    path, query = _project_path(typed, folder, root), query.strip()
     shown = one_line(path, 200)
-    with open_log(project.log_path) as log:
-        if not sources(log):
-            raise NotFoundError(NONE_YET)
-        if not (reasons := _reasons(log, project.root, path)):
-            raise NotFoundError(f"No thread changed or names {shown}. `satchel sources sync` brings in what is new.")
-        wanted = expressions(query) if query else []
-        numbers = reasons.keys() & matching(log, " AND ".join(wanted)) if wanted else reasons.keys()
-        if not numbers:
-            raise NotFoundError(f"No thread about {shown} has those words. Try fewer.")
-        select = """SELECT t.id FROM threads t JOIN sources s ON s.id = source
-            WHERE t.id IN (SELECT value FROM json_each(?)) ORDER BY kind = 'git', time DESC, t.id DESC"""
-        hits = (
-            preview(thread, query or reasons[number].words, reasons[number].why)
-            for (number,) in log.db.execute(select, [json.dumps(list(numbers))]).fetchall()
-            if (thread := load(log, number))
-        )
-        heading = f"Satchel recall: {plural(len(numbers), 'thread')} about {shown}, newest first, commits last"
-        return page_of_hits(heading, hits, len(numbers), budget, page)
+    if not threads.sources(log):
+        raise NotFoundError(threads.NO_SOURCES)
+    if not (reasons := _reasons(log, root, path)):
+        raise NotFoundError(f"No thread changed or names {shown}. `satchel sources sync` brings in what is new.")
+    wanted = expressions(query) if query else []
+    numbers = reasons.keys() & thread_words.matching(log, " AND ".join(wanted)) if wanted else reasons.keys()
+    if not numbers:
+        raise NotFoundError(f"No thread about {shown} has those words. Try fewer.")
+    hits = (
+        preview(thread, query or reasons[number].words, reasons[number].why)
+        for number in threads.commits_last(log, numbers)
+        if (thread := threads.load(log, number))
+    )
+    heading = f"Satchel recall: {plural(len(numbers), 'thread')} about {shown}, newest first, commits last"
+    return page_of_hits(heading, hits, len(numbers), budget, page)
 
 
 def _project_path(typed: str, folder: Path, root: Path) -> str:
@@ -68,37 +57,29 @@ def _project_path(typed: str, folder: Path, root: Path) -> str:
 
 def _reasons(log: Log, root: Path, path: str) -> dict[int, Reason]:
     reasons: dict[int, Reason] = {}
-    for name in reversed(_names(log, path)):
+    for name in reversed(threads.names_of(log, path)):
         former, words = "" if name == path else f" as {one_line(name, 200)}", name.rpartition("/")[2][:200]
         reasons |= dict.fromkeys(_naming(log, root, name), Reason(f"names it{former}", words))
-        for (number,) in log.db.execute(f"SELECT thread {_AT_OR_BELOW}", [name]):
+        for number in threads.changing(log, name):
             reasons[number] = Reason(f"changed it{former}", words if number in reasons else "")
     return reasons
-
-
-def _names(log: Log, path: str) -> list[str]:
-    """A file's name, and those that it had before."""
-    names = [path]
-    for name in names:  # grows as it is read
-        select = "SELECT DISTINCT renamed_from FROM thread_paths WHERE path = ? AND renamed_from != ''"
-        names += [before for (before,) in log.db.execute(select, [name]) if before not in names]
-    return names
 
 
 def _naming(log: Log, root: Path, path: str) -> list[int]:
     """The threads whose text names the path. The index finds its last part, and the text around that decides."""
     last = path.rpartition("/")[2]
     is_folder = os.path.isdir(root / path)  # noqa: PTH112 (it never raises)
-    candidates = matching(log, expression(path if is_folder else last))
+    candidates = thread_words.matching(log, thread_words.expression(path if is_folder else last))
     rivals = _namesakes(root, path) if candidates else []
     before = r"(?<![\w./\\-])((?:[\w.-]*[/\\])*)"
     # A folder's name is often a plain word, which names it only with a slash.
     after = r"(?=[/\\])" if is_folder and "/" not in path else r"(?!\.?[\w-])"
     pattern = re.compile(before + re.escape(last) + after, re.ASCII)
-    select = "SELECT id, title || ' ' || text FROM threads WHERE id IN (SELECT value FROM json_each(?))"
     return [
         number
-        for number, text in log.db.execute(select, [json.dumps(list(candidates))])
+        for number in candidates
+        if (thread := threads.load(log, number))
+        for text in [" ".join([thread.title, *(post.text for post in thread.posts)])]
         if any(_means(start + last, path, rivals) for start in pattern.findall(text))
     ]
 
