@@ -8,6 +8,7 @@ from support.saved_files import snapshot, write
 
 from satchel.harnesses.claude.instructions import memory_folder
 from satchel.log.events import Prompt
+from satchel.memory.inbox.proposals import Proposal
 from satchel.memory.inbox.rules import propose, remarks
 
 
@@ -209,3 +210,7 @@ def test_hooks_and_mining_leave_the_project_untouched(repo, mine, satchel):
     satchel("memory", "review", input="s\n")
     satchel("memory", "check")
     assert snapshot(repo) == before
+
+
+def test_a_proposal_has_the_key_that_the_first_release_stored():
+    assert Proposal("rule", "Use running formatters, not dependencies", "", []).key == "f57cf25e53c90fb5b7d886fc"

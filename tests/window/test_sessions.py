@@ -60,7 +60,7 @@ def test_a_lost_history_is_rebuilt_from_the_log(repo):
     window = Window(20_000, session="crash")
     messages = window.resume()
     text = text_of(window.fit([*messages, {"role": "user", "content": "Go on."}]))
-    assert all(part in text for part in ("Never use Decimal", "outcome unknown): ./migrate.sh", "Tabs, not"))
+    assert all(part in text for part in ("Never use Decimal", "`./migrate.sh` (no result seen", "Tabs, not"))
     assert [(event.text[:6], event.undone) for event in logged(window, Prompt)] == [
         ("Fix th", False),
         ("Go on.", False),

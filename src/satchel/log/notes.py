@@ -87,7 +87,7 @@ def close_note(log: Log, sessions: list[Session], name: str) -> Note:
     log.require_writable()
     found: list[tuple[Session, Event]]
     if named := parse_reference(name):
-        found = [resolve(log, sessions, *named)]
+        found = [resolve(log, log.sessions() if named[0] else sessions, *named)]
     else:
         receipt = name.removeprefix(_MARK)
         found = [(s, note) for s in log.sessions() for note in notes_in(log, s) if note.receipt == receipt]
