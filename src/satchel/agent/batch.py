@@ -12,7 +12,6 @@ from satchel.agent.display import title
 from satchel.agent.models.api import Answer, ToolCall, ToolResult
 from satchel.agent.tools.tool import Output, Tool
 from satchel.base.errors import SatchelError
-from satchel.base.text import well_formed
 from satchel.log.events import Call, Result
 
 SIDE_BY_SIDE = 8
@@ -106,7 +105,7 @@ async def _run(agent: Agent, job: Job) -> None:
 
 
 def _finish(agent: Agent, job: Job, output: Output) -> Output:
-    output.text = well_formed(output.text) or "(no output)"
+    output.text = output.text or "(no output)"
     job.output = output
     record_result(agent, job.event, output)
     return output

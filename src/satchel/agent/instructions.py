@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from satchel.agent.prompts import prompt
-from satchel.base.text import well_formed
 from satchel.harnesses.instructions.files import InstructionFile
 from satchel.harnesses.instructions.loading import load_for_agent
 
@@ -14,7 +13,7 @@ def system_prompt(folder: Path) -> str:
     parts = [prompt("system", folder=folder), *(titled(file) for file in files if file.kind != "skill")]
     if skills := [f"- {file.name}: {file.description}" for file in files if file.kind == "skill"]:
         parts.append("\n".join(["Skills:", *skills]))
-    return well_formed("\n\n".join(parts))  # a folder's name need not be UTF-8
+    return "\n\n".join(parts)
 
 
 def rules_for(folder: Path, paths: list[Path]) -> list[InstructionFile]:

@@ -3,9 +3,11 @@
 import re
 from datetime import datetime
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import webencodings
 
+T = TypeVar("T")
 _TERMINAL_CODES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 
 
@@ -18,20 +20,29 @@ def read_text(path: Path) -> str:
     return decode(path.read_bytes())
 
 
-def well_formed(text: str) -> str:
-    """Replace unpaired surrogates, which JSON allows and UTF-8 does not."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
+def well_formed(value: T) -> T:
+    """Text, or JSON, without the unpaired surrogates that JSON and file names allow and UTF-8 does not.
+
+    This is for doors alone: arguments, databases, a model's API and what is shown. Code between them never asks.
+    """
+    mended: Any = value
+    if isinstance(value, dict):
+        mended = {well_formed(name): well_formed(item) for name, item in value.items()}
+    elif isinstance(value, list | tuple):
+        mended = [well_formed(item) for item in value]
+    elif isinstance(value, str):
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            mended = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return cast(T, mended)
 
 
 def printable(text: str) -> str:
     """Drop colours and control characters, so that stored text cannot drive a terminal."""
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    return re.sub(_TERMINAL_CODES, "", text).replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(_TERMINAL_CODES, "", well_formed(text)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def shorten(text: str, limit: int, gap: str = " … ") -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from satchel.base import tokens
 from satchel.base.budget import Budget, Room
 from satchel.base.errors import SatchelError
-from satchel.base.text import one_line, printable, shorten, well_formed
+from satchel.base.text import one_line, printable, shorten
 from satchel.brief.prose.excerpts import focus_words, gist, matches, shortened
 
 GAP = " …\n… "
@@ -141,4 +141,4 @@ def _text(
     if missing:
         note = _omission(", ".join(f"{noun} ({count})" for count, noun in missing))
         blocks.insert(1, note if budget.fits(note * 6) else _omission(f"{sum(count for count, _ in missing)} items"))
-    return well_formed("\n\n".join(blocks)) + "\n"
+    return printable("\n\n".join(blocks)) + "\n"

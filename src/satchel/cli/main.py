@@ -10,7 +10,7 @@ import click
 from satchel.base import settings
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project
-from satchel.base.text import printable
+from satchel.base.text import printable, well_formed
 
 # Each command is the object `command` in the module of its name, imported only when it is used.
 JOBS = {
@@ -98,6 +98,7 @@ def satchel(ctx: click.Context) -> None:
 def run(args: list[str]) -> int:
     """Run a command line and return its exit code."""
     said: set[str] = set()
+    args = [arg if os.path.lexists(arg) else well_formed(arg) for arg in args]  # a file's name need not be UTF-8
     if args and args[0].startswith("-") and args[0] not in ("-h", "--help", "--version"):
         args = ["brief", *args]
 

@@ -50,7 +50,7 @@ def fit(build: Callable[[int], Answer], most: int, budget: int | None, as_json: 
 
 def label(path: str) -> str:
     """A path on one line. One with control characters is quoted."""
-    return path if path.isprintable() else json.dumps(well_formed(path))
+    return path if path.isprintable() else json.dumps(path)
 
 
 def cut(line: str) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project
-from satchel.base.text import one_line, well_formed
+from satchel.base.text import one_line
 from satchel.code.index.store import Index, IndexedFile
 from satchel.code.languages import language_of
 from satchel.code.output import label
@@ -45,8 +45,8 @@ def read_pointer(root: Path, text: str) -> Pointer:
                 if numbers := re.fullmatch(r"L?(\d{1,9})(?::\d+)?(?:([-–,])L?(\d{1,9})?)?:?", rest):
                     first = int(numbers[1])
                     return Pointer(path, lines=(first, int(numbers[3] or (10**9 if numbers[2] else first))))
-                return Pointer(path, symbol_name(well_formed(rest)))
-    return Pointer(symbol=symbol_name(well_formed(text)))
+                return Pointer(path, symbol_name(rest))
+    return Pointer(symbol=symbol_name(text))
 
 
 def existing_path(root: Path, text: str) -> str:

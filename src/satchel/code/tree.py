@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
@@ -15,7 +15,7 @@ from satchel.base.text import read_text, well_formed
 
 _UNREADABLE = 1
 _NOT_FILES = frozenset({".git", ".hg", ".svn"})
-_Rules = list[tuple[int, Any]]  # ignore files, innermost first, each with the length of its folder's absolute path
+_Rules = list[tuple[int, Callable[[str], bool | None]]]  # innermost first, each with the length of its folder's path
 
 
 class Scan:
@@ -52,15 +52,16 @@ class Scan:
             self._listed = git(self.root, "ls-files", "-coz", "--exclude-standard").split("\0")[:-1]
 
 
-def ignore_rules(patterns: Iterable[str]) -> Any:
-    """Patterns as in .gitignore. Like git, it passes over one that is malformed."""
+def ignore_rules(patterns: Iterable[str]) -> Callable[[str], bool | None]:
+    """Patterns as in .gitignore. Like git, it passes over one that is malformed. None means that none matches."""
     from pathspec import GitIgnoreSpec
 
     valid: list[Any] = []
     for pattern in patterns:
         with suppress(ValueError, re.error):
             valid += GitIgnoreSpec.from_lines([pattern], backend="simple").patterns
-    return GitIgnoreSpec(valid)
+    spec = GitIgnoreSpec(valid)
+    return lambda path: spec.check_file(well_formed(path)).include
 
 
 def _stamp(path: str, now: int) -> int | None:
@@ -126,7 +127,7 @@ def _rules_in(folder: str, path: Path) -> _Rules:
 
 def _is_ignored(path: str, rules: _Rules) -> bool:
     """The innermost ignore file that has an opinion decides."""
-    for start, spec in rules:
-        if (verdict := spec.check_file(well_formed(path[start:])).include) is not None:
-            return bool(verdict)
+    for start, ignores in rules:
+        if (verdict := ignores(path[start:])) is not None:
+            return verdict
     return False

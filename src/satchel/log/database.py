@@ -5,11 +5,23 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from satchel.base.errors import SatchelError
+from satchel.base.text import well_formed
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
 VERSION = 2
+
+
+class Connection(sqlite3.Connection):
+    """It takes any text, so that no query has to mend its values."""
+
+    def execute(self, sql: str, values: Any = (), /) -> sqlite3.Cursor:
+        try:
+            return super().execute(sql, values)
+        except UnicodeEncodeError:
+            return super().execute(sql, well_formed(values))
 
 
 def connect(path: Path | None, timeout: float) -> sqlite3.Connection:
@@ -73,7 +85,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 def open_file(target: Path | str, timeout: float) -> sqlite3.Connection:
     uri = isinstance(target, str)
-    db = sqlite3.connect(target, timeout=timeout, isolation_level=None, check_same_thread=False, uri=uri)
+    db = Connection(target, timeout=timeout, isolation_level=None, check_same_thread=False, uri=uri)
     db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
     db.execute("PRAGMA mmap_size = 33554432")
     return db

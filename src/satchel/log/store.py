@@ -82,7 +82,7 @@ class Log:
 
     def session(self, harness: str, native_id: str) -> Session | None:
         query = "SELECT * FROM sessions WHERE harness = ? AND native_id = ?"
-        row = self.db.execute(query, [harness, well_formed(native_id)]).fetchone()
+        row = self.db.execute(query, [harness, native_id]).fetchone()
         return Session(*row) if row else None
 
     def start(self, harness: str, native_id: str, cwd: str, name: str = "") -> Session:
@@ -95,7 +95,7 @@ class Log:
             for choice in [*names, *(f"{whole}-{count}" for count in range(2, 100))]:
                 self.db.execute(
                     "INSERT OR IGNORE INTO sessions (name, harness, native_id, cwd) VALUES (?, ?, ?, ?)",
-                    [well_formed(choice), harness, well_formed(native_id), well_formed(cwd)],
+                    [choice, harness, native_id, cwd],
                 )
                 if session := self.session(harness, native_id):
                     return session
@@ -126,7 +126,7 @@ class Log:
             for event in events:
                 if isinstance(event, Prompt) and event.text.lstrip('"').startswith((BRIEF_OPENING, HANDOFF_OPENING)):
                     event = _ours(event)
-                key = well_formed(event.key) or None
+                key = event.key or None
                 row: list[Any] = ["forgotten", 0, "", ""] if 0 < event.time < horizon else _columns(event)
                 known = self.db.execute(
                     "SELECT number FROM events WHERE session = ? AND key = ?", [session.id, key]
@@ -209,7 +209,7 @@ class Log:
 
     def _rewind(self, session: Session, rewind: Rewind) -> None:
         thread = "session = ? AND data != '' AND ifnull(json_extract(nullif(data, ''), '$.agent'), '') = ?"
-        start = self.number_of(session, well_formed(rewind.to))
+        start = self.number_of(session, rewind.to)
         if rewind.turns > 0:
             opens_turn = "ifnull(json_extract(data, '$.via'), 'prompt') IN ('prompt', 'command')"
             start = self.db.execute(

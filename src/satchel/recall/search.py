@@ -11,7 +11,7 @@ from math import log as ln
 from msgspec import Struct
 
 from satchel.base.errors import SatchelError
-from satchel.base.text import printable, well_formed
+from satchel.base.text import printable
 from satchel.log.store import Log, Session
 from satchel.log.tables.scan import scan
 
@@ -34,7 +34,7 @@ def terms_of(query: str) -> list[str]:
     """Words, and phrases in double quotes."""
     if len(query) > MAX_QUERY:
         raise SatchelError(f"The query is over {MAX_QUERY:,} characters. Search for a few words of it.")
-    found = re.findall(r'"([^"]+)"|(\S+)', well_formed(query).replace("\0", " "))
+    found = re.findall(r'"([^"]+)"|(\S+)', query.replace("\0", " "))
     terms = list(dict.fromkeys(phrase or word.strip("?,;`") or word for phrase, word in found))
     if not terms:
         raise SatchelError("The query is empty. Give a reference, such as e41, or some words.")
@@ -44,7 +44,7 @@ def terms_of(query: str) -> list[str]:
 def search(log: Log, sessions: list[Session], query: str) -> tuple[list[Match], bool]:
     """Matches, best first, and whether they hold every term. If none does, those with the rarer terms serve."""
     terms = terms_of(query)
-    phrase = well_formed(query).strip().strip('"')
+    phrase = query.strip().strip('"')
     rows = [Match(s, *row) for s in sessions for row in scan(log, s, terms, phrase)]
     masks, everything = Counter(row.terms for row in rows), (1 << len(terms)) - 1
     holding = [sum(count for held, count in masks.items() if held >> bit & 1) for bit in range(len(terms))]

@@ -11,7 +11,7 @@ import msgspec
 
 from satchel.base import tokens
 from satchel.base.project import find_project
-from satchel.base.text import one_line, well_formed
+from satchel.base.text import one_line
 from satchel.log.events import Action, Call, Event, Notice, Rewind
 from satchel.log.store import Log, Session, explain
 from satchel.log.tables import windows
@@ -50,7 +50,7 @@ class Journal:
         self._calls: dict[str, tuple[Call, str]] = {}  # by the caller's id: the event, and the skill that it loads
         self.logged: list[Logged] = []
         self.state = State()
-        self._id, self._writer_key = uuid4().hex, f"writer:{self.session.id}:{well_formed(self.agent)}"
+        self._id, self._writer_key = uuid4().hex, f"writer:{self.session.id}:{self.agent}"
         self._last_writer = self.log.get(self._writer_key)
         self.load()
 
@@ -143,9 +143,9 @@ class Journal:
         for output in message.outputs:
             call, skill = self._calls[output.call]
             event = translate.result_event(output, call)
-            results.append(self.log.number_of(self.session, well_formed(event.key)) or self.append(event)[0])
+            results.append(self.log.number_of(self.session, event.key) or self.append(event)[0])
             if skill and event.outcome == "ok":
-                self.pin(f"Skill {one_line(well_formed(skill), 200)}", results[-1], output.text)
+                self.pin(f"Skill {one_line(skill, 200)}", results[-1], output.text)
         events = translate.text_events(message, turn_ends=turn_ends, subagent=bool(self.agent))
         numbers = self.append(*events) if events else []
         if message.role == "system":
@@ -155,7 +155,7 @@ class Journal:
         return Logged(key, min([*results, *numbers, *calls], default=0), prompt, tuple(results), tuple(calls))
 
     def _write_call(self, call: ToolCall) -> int:
-        number = self.log.number_of(self.session, well_formed(f"call:{call.id}"))
+        number = self.log.number_of(self.session, f"call:{call.id}")
         known = self.log.event(self.session, number) if number else None
         latest = max((max((logged.first, *logged.calls)) for logged in self.logged[-2:]), default=0)
         is_new = known and known.number > latest > 0 and call.id not in self._calls

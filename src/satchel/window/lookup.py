@@ -6,7 +6,7 @@ from itertools import islice
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.masking import MASK, mask
-from satchel.base.text import printable, well_formed
+from satchel.base.text import printable
 from satchel.log.references import parse_reference
 from satchel.recall.answers import recall
 from satchel.window.history import History
@@ -48,4 +48,4 @@ def _as_sent(history: History, query: str) -> Iterator[str]:
             event = journal.log.event(journal.session, number)
             if event and event.text and MASK not in event.text and (at := (text := mask(text)).find(query)) >= 0:
                 near = text[max(at - _AROUND, 0) : at + len(query) + _AROUND].replace("\x1b", "␛")
-                yield f"[e{number}]\n  " + printable(well_formed(near)).replace("\n", "\n  ")
+                yield f"[e{number}]\n  " + printable(near).replace("\n", "\n  ")

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
-from satchel.base.text import one_line, well_formed
+from satchel.base.text import one_line
 from satchel.brief.notes import make_note
 from satchel.log.events import Action, Call, Compaction, Note, NoteKind
 from satchel.log.store import explain
@@ -202,7 +202,7 @@ class Window:
     def pin(self, name: str, text: str) -> None:
         """Have a text come back after each compaction. An empty text unpins it."""
         require_text(name=name, text=text)
-        title, journal = f"Pinned {one_line(well_formed(name), 200)}", self._journal
+        title, journal = f"Pinned {one_line(name, 200)}", self._journal
         with self._using(), journal.log.transaction():
             if not text:
                 journal.state.pins.pop(title, None)

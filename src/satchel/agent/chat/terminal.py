@@ -19,7 +19,7 @@ from satchel.agent.approvals import Verdict
 from satchel.agent.chat.styles import BOLD, DIM, GREEN, RED, Markdown, paint, result_lines, visible
 from satchel.agent.config import Permission
 from satchel.agent.display import Display, call_line
-from satchel.base.text import one_line, printable, well_formed
+from satchel.base.text import one_line, printable
 from satchel.log.events import Call, Result
 
 _QUESTIONS = {
@@ -102,7 +102,7 @@ class Terminal(Display):
         self._print("\n" + paint(f"> {printable(line)}", BOLD))
 
     def stream(self, text: str) -> None:
-        *lines, self._partial = well_formed(self._partial + text).split("\n")
+        *lines, self._partial = self._partial + text.split("\n")
         for line in lines:
             print(self._markdown.line(printable(line), self._width))
         self._session.app.invalidate()

@@ -6,7 +6,6 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from satchel.base.text import well_formed
 from satchel.log.events import Usage
 
 Json = dict[str, Any]
@@ -60,7 +59,7 @@ class Client(Protocol):
 
 
 def user_message(text: str) -> Json:
-    return {"role": "user", "content": well_formed(text)}
+    return {"role": "user", "content": text}
 
 
 def parse_arguments(text: str) -> Json | None:

@@ -49,6 +49,7 @@ class Model(Struct, frozen=True):
 
     async def ask(self, request: Request, on_text: Callable[[str], None], on_retry: Callable[[str], None]) -> Answer:
         """Retries are ours, not the SDK's, which gives up on a stream once it has begun."""
+        request.system, request.messages = well_formed(request.system), well_formed(request.messages)
         for attempt in count(1):
             try:
                 answer = await self.client.stream(self.name, request, on_text)
@@ -63,9 +64,7 @@ class Model(Struct, frozen=True):
                 break
         if answer.ending == "overflow":
             raise ContextOverflowError(f"{self.name} ran out of window while it answered. Set a smaller --budget.")
-        # JSON can hold half a surrogate pair, which could be neither printed nor sent back.
-        written = json.dumps([answer.text, answer.messages], ensure_ascii=False)
-        answer.text, answer.messages = json.loads(well_formed(written))
+        answer.text, answer.messages = well_formed(answer.text), well_formed(answer.messages)
         return answer
 
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from satchel.base.text import well_formed
 from satchel.code.syntax.symbols import symbol_name
 from satchel.recall.terms import terms
 
@@ -45,7 +44,7 @@ class Query(Struct, frozen=True):
 
 
 def read_query(text: str) -> Query:
-    text = well_formed(text).replace("\r\n", "\n").strip()
+    text = text.replace("\r\n", "\n").strip()
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
     text = re.sub(r"(?s)<!--.{0,2000}?-->", " ", text).strip() or text  # an issue template's instructions

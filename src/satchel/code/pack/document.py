@@ -12,7 +12,7 @@ from msgspec import Struct
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.masking import MASK
 from satchel.base.project import find_project
-from satchel.base.text import plural, well_formed
+from satchel.base.text import plural
 from satchel.code.files import MAX_NAMED_BYTES, File, list_files, read_file, read_files
 from satchel.code.output import label, left_out
 from satchel.code.pack.counts import Counts
@@ -79,10 +79,10 @@ def choose_files(
         )
     if include:
         rules = ignore_rules(include)
-        paths = {path for path in paths if rules.match_file(well_formed(path))}
+        paths = {path for path in paths if rules(path)}
     if ignore:
         rules = ignore_rules(ignore)
-        paths = {path for path in paths if not rules.match_file(well_formed(path))}
+        paths = {path for path in paths if not rules(path)}
     if not paths:
         raise NotFoundError("There are no files to pack. Check the paths, --include, --ignore and git's ignore rules.")
     return root, sorted(paths)

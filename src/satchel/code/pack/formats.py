@@ -8,6 +8,7 @@ import re
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from satchel.base import tokens
 from satchel.base.text import well_formed
@@ -26,6 +27,9 @@ class PackedFile(Struct, frozen=True):
     text: str | None = None
     masked: bool = False
 
+    def __post_init__(self) -> None:
+        force_setattr(self, "path", well_formed(self.path))
+
 
 class Format(Protocol):
     def opening(self, note: str) -> str: ...
@@ -40,7 +44,7 @@ class Xml:
     def section(self, section: PackedFile) -> str:
         path = _escape(section.path).replace('"', "&quot;")
         if not path.isprintable():
-            path = _legal(well_formed(path)).replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#9;")
+            path = _legal(path).replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#9;")
         tag = f'<file path="{path}"' + ("" if section.view == "whole" else f' view="{section.view}"')
         if section.text is None:
             return f"{tag}/>\n"
@@ -80,7 +84,7 @@ class Json:
 
     def section(self, section: PackedFile) -> str:
         """With a comma before it, which the first one has to lose."""
-        fields: dict[str, object] = {"path": well_formed(section.path), "view": section.view}
+        fields: dict[str, object] = {"path": section.path, "view": section.view}
         if section.text is not None:
             fields |= {"tokens": tokens.count(section.text), "text": section.text}
         return f",{json.dumps(fields, ensure_ascii=False)}\n"

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from satchel.base.text import well_formed
 from satchel.log.store import Log, Session
 
 
@@ -31,4 +30,4 @@ def stamps(log: Log) -> dict[str, str]:
 
 
 def _place(session: Session, path: Path, agent: str) -> list[int | str]:
-    return [session.id, well_formed(str(path)), well_formed(agent)]
+    return [session.id, str(path), agent]

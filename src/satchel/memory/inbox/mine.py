@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from satchel.base import markdown
 from satchel.base.masking import MASK, mask
-from satchel.base.text import printable, well_formed
+from satchel.base.text import printable
 from satchel.harnesses.instructions.files import read
 from satchel.harnesses.instructions.loading import auto_memory
 from satchel.log.events import Call, Note, Prompt, Result
@@ -105,7 +105,7 @@ def unreviewed(root: Path) -> Iterator[Proposal]:
         for number, quote in items:
             # A link to another memory file would lead nowhere from the project.
             wording = re.sub(r"\[([^\]]*)\]\([^):]*\)", r"\1", re.sub(r"^[-*] +", "", quote))
-            source = Source(well_formed(f"{path}:{number}"), quote)
+            source = Source(printable(f"{path}:{number}"), quote)
             reason = "Claude Code wrote this for itself, unreviewed"
             proposal = Proposal("auto-memory", wording, reason, [source], 1.0 if index else 1.5)
             if len(topic(wording)) > 1 and _is_clean(proposal):

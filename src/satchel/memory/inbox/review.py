@@ -8,7 +8,7 @@ from msgspec import Struct
 from satchel.base import markdown
 from satchel.base.errors import SatchelError
 from satchel.base.masking import MASK, mask
-from satchel.base.text import one_line, printable, well_formed
+from satchel.base.text import one_line, printable
 from satchel.harnesses.instructions.files import existing, real
 from satchel.harnesses.instructions.loading import NAMES, SHARED, loader
 from satchel.harnesses.registry import TITLES
@@ -80,7 +80,7 @@ class Review:
 
     def patch(self, proposal: Proposal, text: str | None = None, *, replace: bool = False) -> Patch:
         """The change, against the file as it is now. With `replace`, it takes the place of the conflicting line."""
-        wording = well_formed(proposal.text if text is None else text).strip()
+        wording = proposal.text if text is None else text.strip()
         if not wording:
             raise SatchelError(f"The text is empty. To drop the proposal: satchel memory review --reject {proposal.id}")
         if proposal.kind == "skill":
