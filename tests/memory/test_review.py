@@ -7,9 +7,9 @@ from support.saved_files import SAVED_AS, write
 
 from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
+from satchel.base.saving import open_file
 from satchel.base.text import read_text
 from satchel.memory.inbox.proposals import conflict
-from satchel.memory.instructions.documents import open_document
 
 AGENTS = Path("AGENTS.md")
 RULES = ["Never use floats for money.", "Always use pnpm, not npm.", "Always squash commits."]
@@ -141,7 +141,7 @@ def test_edits_made_meanwhile_are_kept(review, repo):
     assert "any amount" in AGENTS.read_text()
     assert 1 not in pending(review)
 
-    opened = open_document(repo / AGENTS, repo)
+    opened = open_file(repo / AGENTS, repo)
     write({AGENTS: "Saved by an editor.\n"})
     with pytest.raises(SatchelError, match="changed meanwhile"):
         opened.append("More.")

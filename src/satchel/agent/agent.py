@@ -15,7 +15,6 @@ from satchel.agent.models.api import Client, Json, Request, user_message
 from satchel.agent.prompts import prompt, reminder, tool_descriptions
 from satchel.agent.tools.tool import Tool
 from satchel.base.errors import SatchelError
-from satchel.base.text import well_formed
 from satchel.harnesses.instructions.loading import compact_instructions
 from satchel.window.compaction.policy import THRESHOLD
 from satchel.window.journal import Thread
@@ -92,7 +91,7 @@ class Agent:
             if rule.path not in self.rules:
                 self.rules.add(rule.path)
                 self.remind(titled(rule))
-                self.window.pin(well_formed(str(rule.path)), rule.text)
+                self.window.pin(str(rule.path), rule.text)
         self._just_touched.clear()
 
 

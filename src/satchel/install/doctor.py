@@ -10,6 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from satchel.base import saving
 from satchel.base.errors import SatchelError
 from satchel.base.project import Project
 from satchel.harnesses import registry
@@ -18,7 +19,6 @@ from satchel.history.ingest import catch_up
 from satchel.history.sessions import discover, open_log
 from satchel.hooks import trace
 from satchel.hooks.live import Live
-from satchel.install import files
 from satchel.install.entries import Before, Entry
 from satchel.install.plan import installed, installed_at
 from satchel.install.program import find_program
@@ -103,7 +103,7 @@ def _held_back(check: Check, obstacle: Obstacle) -> Finding:
 
 
 def _is_needed(entry: Entry) -> bool:
-    return not (entry.option or entry.is_taken(files.read(entry.path) or "", Before()))
+    return not (entry.option or entry.is_taken(saving.read(entry.path) or "", Before()))
 
 
 def _targets(project: Project) -> list[Target]:

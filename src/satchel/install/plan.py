@@ -8,12 +8,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from satchel.base import saving
 from satchel.base.git import GitError, git
 from satchel.base.masking import mask
 from satchel.base.project import folder_key, satchel_folder
 from satchel.base.text import plural, shorten
 from satchel.harnesses.transcript import modified
-from satchel.install import files, jsonc
+from satchel.install import jsonc
 from satchel.install.entries import Before, Entry, Exclusion
 from satchel.install.setup import Setup, Target, naming
 
@@ -48,7 +49,7 @@ def installed(setup: Setup, target: Target) -> list[tuple[Entry, str | None]]:
     found = []
     for entry in setup.entries(target):
         with naming(entry.path):
-            found.append((entry, entry.program(files.read(entry.path) or "")))
+            found.append((entry, entry.program(saving.read(entry.path) or "")))
     return found
 
 
@@ -77,7 +78,7 @@ def choose(setup: Setup, target: Target, flags: Mapping[str, bool | None], *, is
     present = [entry for entry, program in installed(setup, target) if program is not None]
     options = {entry.option for entry in present} if present else set(OFFERED)
     for entry in present:
-        text = files.read(entry.path) or ""
+        text = saving.read(entry.path) or ""
         options.update(name for name in setup.options if entry.has_option(text, name))
     if is_large:
         options.add("code")
@@ -116,9 +117,9 @@ def apply(plan: Plan) -> None:
             change.before.folders += [str(folder) for folder in change.path.parents if not folder.exists()]
             for folder in reversed(record.parents[:2]):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            files.write(record, msgspec.json.encode(change.before).decode())
+            saving.replace(record, msgspec.json.encode(change.before))
             # Harnesses go on to keep credentials in their files under the home folder.
-            files.write(change.path, change.new, 0o600 if change.path.name.startswith(".") else 0o666)
+            saving.open_file(change.path).save(change.new, 0o600 if change.path.name.startswith(".") else 0o666)
     _remove_folders([change for change in plan.changes if change.new is None])
 
 
@@ -127,7 +128,7 @@ def _exclusion(setup: Setup, target: Target, paths: list[Path]) -> list[Exclusio
     if target.user or target.project.git_dir is None:
         return []
     exclude, root = target.project.git_dir / "info" / "exclude", setup.folder(target).parent
-    listed = (files.read(exclude) or "").splitlines()
+    listed = (saving.read(exclude) or "").splitlines()
     patterns = {
         f"/{path.relative_to(top).as_posix()}": path
         for path in paths
@@ -153,7 +154,7 @@ def _plan(entries: Iterable[tuple[Entry, bool]]) -> Plan:
     changes: dict[Path, Change] = {}
     for entry, wanted in entries:
         if entry.path not in changes:
-            old = files.read(entry.path)
+            old = saving.read(entry.path)
             changes[entry.path] = Change(entry.path, old, old, _before(entry.path, old))
         change = changes[entry.path]
         text = change.new or ""
@@ -168,7 +169,7 @@ def _plan(entries: Iterable[tuple[Entry, bool]]) -> Plan:
                 change.new = entry.remove(text, change.before) or change.before.blank
     plan.changes = [change for change in changes.values() if change.new != change.old]
     for change in plan.changes:
-        files.require_writable(change.path)
+        saving.require_writable(change.path)
     return plan
 
 

@@ -12,11 +12,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from satchel.base import saving
 from satchel.base.errors import SatchelError
 from satchel.base.project import Project
 from satchel.harnesses import registry
 from satchel.hooks.explorer import EXPLORER
-from satchel.install import files, jsonc
+from satchel.install import jsonc
 from satchel.install.entries import Entry, Hook
 from satchel.install.program import command_line
 
@@ -127,7 +128,7 @@ def explorer(name: str, target: Target) -> str:
 def setting(path: Path, *keys: str) -> Any:
     """A value in one of the harness's JSON files, or None."""
     with naming(path):
-        return jsonc.get(files.read(path) or "", keys)
+        return jsonc.get(saving.read(path) or "", keys)
 
 
 @contextmanager

@@ -24,7 +24,7 @@ class Derived:
     def load(self, key: str) -> bytes | None:
         """What was last saved under `key`, which must be fit for a file's name."""
         with suppress(OSError):
-            return self._folder and (self._folder / key).read_bytes()
+            return (self._folder / key).read_bytes() if self._folder else None
         return None
 
     def save(self, key: str, data: bytes) -> None:

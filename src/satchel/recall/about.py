@@ -10,7 +10,7 @@ from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.project import find_project
-from satchel.base.text import one_line, plural, well_formed
+from satchel.base.text import one_line, plural, printable
 from satchel.log.store import Log
 from satchel.log.tables import thread_words, threads
 from satchel.recall.answers import Answer, page_of_hits
@@ -52,7 +52,7 @@ def _project_path(typed: str, folder: Path, root: Path) -> str:
     path = next((option for option in options if os.path.lexists(option)), options[0])
     if root not in path.parents:
         raise SatchelError(f"{one_line(typed, 200)} is not inside {root}. Name a file or a folder in it.")
-    return well_formed(path.relative_to(root).as_posix())
+    return printable(path.relative_to(root).as_posix())
 
 
 def _reasons(log: Log, root: Path, path: str) -> dict[int, Reason]:

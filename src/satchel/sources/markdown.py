@@ -10,7 +10,7 @@ from pathlib import Path
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.markdown import front_matter, sections
-from satchel.base.text import epoch, printable, read_text, well_formed
+from satchel.base.text import epoch, printable, read_text, printable
 from satchel.log.tables.threads import Post, Thread
 from satchel.sources.git import LOG
 from satchel.sources.mirror import Mirror
@@ -35,7 +35,7 @@ def sync(mirror: Mirror, root: Path) -> None:
     folder = (root / location).resolve()
     if not folder.is_dir() or not (location.is_absolute() or folder.is_relative_to(root)):
         raise SatchelError(f"{root / location} is gone, or has become a link. Put it back, or remove this source.")
-    files = {well_formed(file.relative_to(folder).as_posix()): file for file in _files(folder)}
+    files = {printable(file.relative_to(folder).as_posix()): file for file in _files(folder)}
     mirror.drop(mirror.versions.keys() - files.keys())
     first_commits = cache(lambda: _first_commits(folder))
     for key, file in sorted(files.items()):
@@ -91,5 +91,5 @@ def _first_commits(folder: Path) -> dict[str, tuple[str, float]]:
             if match := re.fullmatch(r"/(\d+) (.*)", field):  # no file's name starts with a slash
                 commit = match[2], float(match[1])
             else:
-                added[well_formed(field.removeprefix("\n"))] = commit
+                added[printable(field.removeprefix("\n"))] = commit
     return added

@@ -8,7 +8,7 @@ import msgspec
 
 from satchel.base.errors import SatchelError
 from satchel.base.masking import MASK, mask
-from satchel.base.text import one_line, printable, well_formed
+from satchel.base.text import one_line, printable
 from satchel.log.store import Log
 from satchel.log.tables import threads
 from satchel.log.tables.threads import Post, Source, Thread
@@ -70,7 +70,7 @@ class Mirror:
             )
             for post in thread.posts
         ]
-        paths = {well_formed(path): well_formed(before) for path, before in thread.paths.items()}
+        paths = {printable(path): printable(before) for path, before in thread.paths.items()}
         return Thread(thread.key, thread.version, self._line(thread.label), self._line(thread.title), posts, paths)
 
     def _line(self, text: str, limit: int = 300) -> str:
@@ -78,7 +78,7 @@ class Mirror:
 
     def _text(self, text: str) -> str:
         # Control characters go first: one inside a secret would hide it from the patterns.
-        text = printable(well_formed(text)).replace("\u2028", "\n").replace("\u2029", "\n")
+        text = printable(text).replace("\u2028", "\n").replace("\u2029", "\n")
         for token in self._tokens:  # our own are known for what they are, whatever their shape
             text = text.replace(token, MASK)
         return mask(text)

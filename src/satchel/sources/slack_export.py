@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from satchel.base.errors import SatchelError
-from satchel.base.text import decode, well_formed
+from satchel.base.text import decode, printable
 
 T = TypeVar("T")
 
@@ -62,7 +62,7 @@ def open_export(path: Path) -> Iterator[Export]:
 
 def folder_name(name: str) -> str:
     """macOS stores accents apart from their letters."""
-    return unicodedata.normalize("NFC", well_formed(name))
+    return unicodedata.normalize("NFC", printable(name))
 
 
 def _from_folder(file: Path, folder: Path) -> ExportFile:

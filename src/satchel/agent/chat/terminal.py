@@ -102,7 +102,7 @@ class Terminal(Display):
         self._print("\n" + paint(f"> {printable(line)}", BOLD))
 
     def stream(self, text: str) -> None:
-        *lines, self._partial = self._partial + text.split("\n")
+        *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
             print(self._markdown.line(printable(line), self._width))
         self._session.app.invalidate()

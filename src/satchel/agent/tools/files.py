@@ -1,7 +1,6 @@
 """Reading and changing files, inside the project only."""
 
 import difflib
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -83,21 +82,18 @@ async def _change(agent: Agent, name: str, change: Callable[[str], str], *, must
     path = agent.touch(name)
     if ".git" in (part.lower() for part in path.relative_to(agent.host.root).parts):
         raise SatchelError("Files in .git can run commands, so file tools do not change them. Use git.")
-    data = load(path) if must_exist or path.exists() else None
-    if data is not None and not os.access(path, os.W_OK):
-        raise SatchelError(f"{path} is read-only. Ask the user before changing that.")
-    before = saving.editable(data or b"")
+    file = saving.UserFile(path, load(path) if must_exist or path.exists() else None)
+    saving.require_writable(path)
+    before = file.text
     after = change(before)
     if after.count(MASK) > before.count(MASK):
         raise SatchelError(f"The new text holds {MASK}, which would replace a real value. Read the file itself.")
     diff = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=2))[2:]
     await agent.host.approvals.require("edit", "\n".join([str(path.relative_to(agent.host.root)), *diff]))
-    if (path.read_bytes() if path.exists() else None) != data:
-        raise SatchelError(f"{name} changed while the user was asked. Read it again.")
     # A package manager's hard link leads out of the project, to a store that others share.
-    saving.replace(path, saving.encode(after, like=data or b""), hard_links=False)
+    file.save(after, hard_links=False)
     added, removed = (sum(line.startswith(sign) for line in diff) for sign in "+-")
-    return f"{'Created' if data is None else 'Changed'} {name}: +{added} -{removed} lines."
+    return f"{'Created' if file.data is None else 'Changed'} {name}: +{added} -{removed} lines."
 
 
 def _crlf(text: str) -> str:

@@ -7,8 +7,9 @@ import tomllib
 from hashlib import sha256
 from pathlib import Path
 
+from satchel.base import saving
 from satchel.hooks.explorer import EXPLORER
-from satchel.install import files, jsonc
+from satchel.install import jsonc
 from satchel.install.entries import Entry, Hook, OwnFile, Table
 from satchel.install.setup import Obstacle, Setup, Target, explorer, naming
 
@@ -51,7 +52,7 @@ class CodexSetup(Setup):
     def obstacles(self, target: Target) -> list[Obstacle]:
         path = self.home() / "config.toml"
         with naming(path):
-            config = tomllib.loads(files.read(path) or "")
+            config = tomllib.loads(saving.read(path) or "")
         if _table(config, "features").get("hooks") is False:
             return [Obstacle(f"{path} turns hooks off", "Remove `hooks = false` from [features].")]
         roots = target.project.worktrees()
@@ -62,7 +63,7 @@ class CodexSetup(Setup):
         waiting = []
         for hook in self._hooks(target):
             event = re.sub(r"\B(?=[A-Z])", "_", hook.event).lower()
-            text = files.read(hook.path) or ""
+            text = saving.read(hook.path) or ""
             for keys, _ in hook.places(text):
                 state = _table(config, "hooks", "state", f"{hook.path}:{event}:{keys[2]}:{keys[4]}")
                 approval = _approval(event, jsonc.get(text, keys))

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from satchel.base import markdown
 from satchel.base.errors import SatchelError
-from satchel.memory.instructions.documents import Document, open_document
+from satchel.base.saving import UserFile, open_file
 
 HEADING = "## Learned"
 
@@ -28,7 +28,7 @@ class Applied(Struct, frozen=True):
 
 
 class Patch(Struct, frozen=True):
-    document: Document
+    document: UserFile
     start: int
     old: str
     new: str
@@ -48,7 +48,7 @@ class Patch(Struct, frozen=True):
         return Applied(name, self.start, self.old, self.new, _hash(self.after), self.document.data is None)
 
 
-def add_line(document: Document, text: str) -> Patch:
+def add_line(document: UserFile, text: str) -> Patch:
     """A bullet at the end of our section, which is made at the end of the file if there is none."""
     lines = _lines(document.text)
     plain = "\n".join(line.rstrip("\r\n") for line in lines)
@@ -62,13 +62,13 @@ def add_line(document: Document, text: str) -> Patch:
     return Patch(document, len("".join(lines[:end])), "", f"{new}{bullet(text)}\n".replace("\n", document.newline))
 
 
-def replace_line(document: Document, number: int, text: str) -> Patch:
+def replace_line(document: UserFile, number: int, text: str) -> Patch:
     lines = _lines(document.text)
     old = lines[number - 1].rstrip("\r\n")
     return Patch(document, len("".join(lines[: number - 1])), old, bullet(text).replace("\n", document.newline))
 
 
-def add_file(document: Document, text: str) -> Patch:
+def add_file(document: UserFile, text: str) -> Patch:
     if document.data is not None:
         raise SatchelError(f"{document.path} exists already. Give the skill another name, or name a file with --to.")
     return Patch(document, 0, "", f"{text.strip()}\n")
@@ -82,7 +82,7 @@ def bullet(text: str) -> str:
 
 def revert(applied: Applied, root: Path) -> None:
     """Restore the file exactly. If it was edited since, take out only what we put in."""
-    document = open_document(root / applied.path, root)
+    document = open_file(root / applied.path, root)
     text = document.text
     if _hash(text) == applied.result:
         before = text[: applied.start] + applied.old + text[applied.start + len(applied.new) :]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from satchel.base import markdown
 from satchel.base.errors import SatchelError
 from satchel.base.masking import MASK, mask
+from satchel.base.saving import open_file
 from satchel.base.text import one_line, printable
 from satchel.harnesses.instructions.files import existing, real
 from satchel.harnesses.instructions.loading import NAMES, SHARED, loader
@@ -16,7 +17,6 @@ from satchel.memory.inbox import patches
 from satchel.memory.inbox.patches import Patch
 from satchel.memory.inbox.proposals import Proposal, Source, conflict
 from satchel.memory.inbox.store import Inbox
-from satchel.memory.instructions.documents import open_document
 from satchel.memory.instructions.findings import shown
 from satchel.memory.instructions.inventory import Survey
 from satchel.memory.instructions.unloaded import loaded_in, reaches
@@ -80,18 +80,18 @@ class Review:
 
     def patch(self, proposal: Proposal, text: str | None = None, *, replace: bool = False) -> Patch:
         """The change, against the file as it is now. With `replace`, it takes the place of the conflicting line."""
-        wording = proposal.text if text is None else text.strip()
+        wording = (proposal.text if text is None else text).strip()
         if not wording:
             raise SatchelError(f"The text is empty. To drop the proposal: satchel memory review --reject {proposal.id}")
         if proposal.kind == "skill":
-            return patches.add_file(open_document(self.target or self._skill_path(wording), self.root), wording)
+            return patches.add_file(open_file(self.target or self._skill_path(wording), self.root), wording)
         if not replace:
-            return patches.add_line(open_document(self.target or self._default_path(), self.root), wording)
+            return patches.add_line(open_file(self.target or self._default_path(), self.root), wording)
         self.lines = existing_lines(self.survey)
         found = self.conflicts(proposal) or self.conflicts(proposal, text)
         if len(found) != 1:
             raise SatchelError(f"Proposal {proposal.id} conflicts with {len(found)} lines, not one. Add it instead.")
-        return patches.replace_line(open_document(found[0].path, self.root), found[0].line, wording)
+        return patches.replace_line(open_file(found[0].path, self.root), found[0].line, wording)
 
     def preview(self, proposal: Proposal, text: str | None = None) -> Preview:
         """What a person needs to see to decide. Trouble with the target is shown too, since an edit may solve it."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from satchel.base.errors import SatchelError
+from satchel.base.saving import open_file
 from satchel.base.text import one_line, read_text
 from satchel.harnesses.instructions.files import existing, read
 from satchel.harnesses.instructions.loading import NAMES, SHARED, compact_instructions, loader
 from satchel.harnesses.registry import TITLES
 from satchel.memory.instructions.commands import find_commands, is_main_folder
-from satchel.memory.instructions.documents import open_document
 from satchel.memory.instructions.inventory import Survey
 from satchel.memory.instructions.unloaded import loaded_in, reaches
 
@@ -78,7 +78,7 @@ def _connect(survey: Survey) -> Iterator[str]:
 def _add(root: Path, path: Path, text: str, what: str) -> str:
     name = path.relative_to(root).as_posix()
     try:
-        document = open_document(path, root)
+        document = open_file(path, root)
         document.append(text)
     except SatchelError as error:
         if path == root / SHARED:

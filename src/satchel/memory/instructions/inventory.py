@@ -62,7 +62,7 @@ class Survey:
         foreign = any(part.endswith(_FOREIGN) for part in name.parts)
         if foreign and not self.folder.is_relative_to(path.parent):
             return True
-        return bool(self._ignored(name))
+        return bool(self._ignored(str(name)))
 
 
 def cost(file: InstructionFile) -> int:
