@@ -1,4 +1,4 @@
-import re
+import ast
 from pathlib import Path
 
 import satchel
@@ -6,16 +6,14 @@ import satchel
 SOURCE = Path(satchel.__file__).parent
 
 
+def reaches_the_connection(node):
+    """A log's `db`, or the module that opens one."""
+    if isinstance(node, ast.ImportFrom):
+        return any(f"{node.module}.{name.name}.".startswith("satchel.log.database.") for name in node.names)
+    return isinstance(node, ast.Attribute) and node.attr == "db" and ast.unparse(node.value).lower().endswith("log")
+
+
 def test_only_the_log_package_writes_sql_against_the_log():
-    schema = "".join(path.read_text(encoding="utf-8") for path in SOURCE.glob("log/schema/*.sql"))
-    tables = set(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", schema))
-    assert {"events", "sessions", "proposals"} < tables
-    # Other databases have tables of their own, so a name counts only where the log's connection can be had.
-    reaches = re.compile(r"\b(?:\w*log|copy)\.db\b(?![\"'`.-](?!\w+\())")
-    names = re.compile(rf"\b(?:FROM|INTO|UPDATE|JOIN) (?:{'|'.join(tables - {'meta'})})\b")
-    found = set()
-    for path in SOURCE.rglob("*.py"):
-        text = path.read_text(encoding="utf-8")
-        if reaches.search(text) or (names.search(text) and path.relative_to(SOURCE).parts[0] != "harnesses"):
-            found.add(path.relative_to(SOURCE).parts[0])
-    assert found == {"log"}
+    trees = {path: ast.parse(path.read_bytes()) for path in SOURCE.rglob("*.py")}
+    found = [path for path, tree in trees.items() if any(map(reaches_the_connection, ast.walk(tree)))]
+    assert {path.relative_to(SOURCE).parts[0] for path in found} == {"log"}

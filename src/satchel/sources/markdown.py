@@ -10,7 +10,7 @@ from pathlib import Path
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.markdown import front_matter, sections
-from satchel.base.text import epoch, printable, read_text, printable
+from satchel.base.text import epoch, printable, read_text
 from satchel.log.tables.threads import Post, Thread
 from satchel.sources.git import LOG
 from satchel.sources.mirror import Mirror
