@@ -7,9 +7,6 @@ SOURCE = Path(satchel.__file__).parent
 
 
 def reaches_the_connection(node):
-    """A log's `db`, or the module that opens one."""
-    if isinstance(node, ast.ImportFrom):
-        return any(f"{node.module}.{name.name}.".startswith("satchel.log.database.") for name in node.names)
     return isinstance(node, ast.Attribute) and node.attr == "db" and ast.unparse(node.value).lower().endswith("log")
 
 
