@@ -15,6 +15,7 @@ from satchel.base import tokens
 from satchel.harnesses.claude.transcripts import folder_name
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import identify
+from satchel.hooks.moments import HUGE_CHARACTERS
 from satchel.hooks.trim import KEPT_CHARACTERS, is_trimmable
 from satchel.log.events import Call, Result
 from satchel.log.store import Log
@@ -104,7 +105,7 @@ def trim_saving(files: list[Path]) -> None:
             call, text = calls[result.call], result.text[: result.size]
             results, sent = results + 1, sent + tokens.count(text)
             can_replace = transcript.harness == "opencode" or (result.outcome == "ok" and call.tool in ("Bash", "Grep"))
-            if can_replace and is_trimmable(call, len(text)):
+            if can_replace and len(text) > HUGE_CHARACTERS and is_trimmable(call):
                 trimmed += 1
                 saved += tokens.count(text) - tokens.count(clip(text, KEPT_CHARACTERS, "`satchel recall 7655bedd:e41`"))
     report("trim: tool results in Claude Code and OpenCode transcripts", results)

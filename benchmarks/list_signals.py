@@ -13,6 +13,7 @@ from measure import arguments, clean_home
 from satchel.base.text import one_line
 from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
+from satchel.harnesses.registry import compaction_point
 from satchel.history.sessions import open_session
 from satchel.log.calls import exit_outcome, make_call
 from satchel.log.events import Event, Prompt, Reply, Result
@@ -59,7 +60,9 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(env)
         for path, session, events in sessions(options.data):
-            for signal in measure(events, session, Prices(), experimental=True)[0].signals:
+            for signal in measure(events, session, Prices(), experimental=True, point=compaction_point(session))[
+                0
+            ].signals:
                 counts[signal.name] += 1
                 if signal.name in options.names or not options.names:
                     print(f"{signal.name} {counts[signal.name]}, {path.name}: {signal.evidence}")

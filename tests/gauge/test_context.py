@@ -9,6 +9,7 @@ from satchel import Window
 from satchel.gauge import page, text
 from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
+from satchel.harnesses.registry import compaction_point
 from satchel.log.calls import make_call
 from satchel.log.events import Compaction, Notice, Prompt, Reply, Result, Summary, Usage
 from satchel.log.store import Log
@@ -28,7 +29,7 @@ def measured(events, harness="window"):
     with Log() as log:
         session = log.start(harness, "one", "/shop")
         log.append(session, events)
-        return measure(list(log.events(session)), session, Prices())
+        return measure(list(log.events(session)), session, Prices(), point=compaction_point(session))
 
 
 def count(fill, **fields):

@@ -2,6 +2,7 @@ import pytest
 
 from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
+from satchel.harnesses.registry import compaction_point
 from satchel.log.calls import make_call
 from satchel.log.events import Compaction, Plan, Prompt, Reply, Result, Step, Usage
 from satchel.log.store import Log
@@ -37,7 +38,9 @@ def signals(*parts, experimental=True):
     with Log() as log:
         session = log.start("window", "one", "/shop")
         log.append(session, events)
-        return measure(list(log.events(session)), session, Prices(), experimental=experimental)[0].signals
+        return measure(
+            list(log.events(session)), session, Prices(), experimental=experimental, point=compaction_point(session)
+        )[0].signals
 
 
 def cited(signal):

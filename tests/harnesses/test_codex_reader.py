@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.reading import Reading, as_lines, quoted, read_in_pieces, write_lines
 
+from satchel.harnesses.codex import HARNESS
 from satchel.harnesses.codex.scripts import script_calls
-from satchel.harnesses.codex.transcripts import TRANSCRIPTS
 from satchel.log.events import Call, Compaction, Notice, Plan, Prompt, Reply, Result, Stop, Summary, Usage
 
 MAIN, CHILD, FORK = (f"019d7d0{digit}-46c9-7f73-affe-4e6ca9852d5{digit}" for digit in "135")
@@ -340,7 +340,7 @@ def test_a_fork_or_rewind_continues_the_start_of_another_file(tmp_path, monkeypa
     new = rollout(tmp_path, f"{MAIN}_{CHILD}" if thread == MAIN else thread, records)
     assert Reading(new).prompts == before.again(new).prompts == ["First.", "Third."]
     monkeypatch.setenv("CODEX_HOME", str(tmp_path))
-    assert [found.path for found in TRANSCRIPTS.discover(None)] == ([new] if thread == MAIN else [new, old])
+    assert [found.path for found in HARNESS.transcripts.discover(None)] == ([new] if thread == MAIN else [new, old])
 
 
 def test_a_subagent_from_before_a_rewind_is_still_found(tmp_path):
@@ -357,7 +357,7 @@ def test_sessions_are_found_in_the_home_and_its_archive(home):
     rollout(home / ".codex", CHILD, [header(CHILD, parent_thread_id=MAIN)])
     write_lines(home / f".codex/archived_sessions/rollout-2026-04-11T10-00-00-{FORK}.jsonl", [header(FORK)])
     rollout(home / ".codex", "damaged", [["no", "header"]])
-    assert {found.session for found in TRANSCRIPTS.discover(None)} == {MAIN, FORK}
+    assert {found.session for found in HARNESS.transcripts.discover(None)} == {MAIN, FORK}
 
 
 def test_unknown_records_are_counted(read):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.reading import Reading, as_lines, read_in_pieces, write_lines
 
-from satchel.harnesses.gemini.transcripts import TRANSCRIPTS
+from satchel.harnesses.gemini import HARNESS
 from satchel.log.events import Call, Compaction, Notice, Plan, Prompt, Reply, Result, Stop, Summary, Usage
 
 HEADER = {"sessionId": "ce7b3626-6366", "projectHash": "e828", "startTime": "2026-04-14T09:00:00Z", "kind": "main"}
@@ -184,7 +184,7 @@ def test_spilled_output_is_read_only_from_the_projects_folder(read, chats, home,
 
 def test_sessions_are_found_by_their_folder_or_its_hash(read, chats, home, tmp_path, monkeypatch):
     def found(roots):
-        return sorted((transcript.cwd, transcript.path.suffix) for transcript in TRANSCRIPTS.discover(roots))
+        return sorted((transcript.cwd, transcript.path.suffix) for transcript in HARNESS.transcripts.discover(roots))
 
     read()
     for folder in (chats, home / ".gemini/tmp" / sha256(bytes(tmp_path)).hexdigest() / "chats"):

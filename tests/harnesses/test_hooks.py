@@ -17,7 +17,7 @@ from support.story import Story
 
 from satchel.base.project import find_project
 from satchel.hooks import live
-from satchel.hooks.run import Run
+from satchel.hooks.run import HookRun
 from satchel.log import database
 
 GOAL = "Fix the cart totals. Do not add dependencies."
@@ -35,7 +35,7 @@ def payload(session, event="SessionStart", **fields):
 
 
 def hook(stdin, harness="claude"):
-    return Run(harness).answer(io.BytesIO(stdin))
+    return HookRun(harness).answer(io.BytesIO(stdin))
 
 
 def injected(answer):

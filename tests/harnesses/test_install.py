@@ -18,10 +18,11 @@ from support.claude_sessions import Claude
 from support.repos import commit, git
 
 from satchel.base.project import find_project
-from satchel.install import jsonc, plan, program
-from satchel.install.entries import Before, Hook
-from satchel.install.program import command_line, program_of
-from satchel.install.setup import Target, setup_of
+from satchel.harnesses.settings import jsonc, program
+from satchel.harnesses.settings.entries import Before, Hook
+from satchel.harnesses.settings.program import command_line, program_of
+from satchel.harnesses.settings.setup import Target
+from satchel.install import plan
 
 ALL = ("claude", "codex", "opencode", "gemini")
 LOCAL = ".claude/settings.local.json"
@@ -217,10 +218,10 @@ def test_on_windows_codex_and_gemini_get_powershell_lines(repo, monkeypatch):
     target = Target(find_project(), False, [path])
     monkeypatch.setattr(sys, "platform", "win32")
     for name in ("codex", "gemini"):
-        line = setup_of(name).hook_line(target)
+        line = plan.all_setups()[name].hook_line(target)
         assert line == rf"& 'C:\Users\Ana O''Neil\.local\bin\satchel.exe' hook {name}"
         assert program_of(line, "hook", name) == path
-    assert shlex.split(setup_of("claude").hook_line(target))[0] == path
+    assert shlex.split(plan.all_setups()["claude"].hook_line(target))[0] == path
 
 
 def test_the_installed_lines_never_change(satchel, repo, monkeypatch):

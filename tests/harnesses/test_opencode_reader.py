@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.reading import Reading, quoted
 
-from satchel.harnesses.opencode import database
-from satchel.harnesses.opencode.transcripts import TRANSCRIPTS
+from satchel.harnesses.opencode import HARNESS, database
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import Compaction, Notice, Plan, Prompt, Reply, Result, Stop, Summary, Usage
 
@@ -241,7 +240,7 @@ def test_the_database_is_untouched_and_its_credentials_barred(store):
 
 def test_the_database_is_found_by_opencodes_variables(store, home, monkeypatch):
     def found():
-        return [transcript.session for transcript in TRANSCRIPTS.discover(None)]
+        return [transcript.session for transcript in HARNESS.transcripts.discover(None)]
 
     store.put(0, user(text("First.")))
     assert found() == ["ses_main"]

@@ -6,6 +6,7 @@ surface.txt lists what has been offered. `make snapshots` adds what is new to it
 import asyncio
 import inspect
 import json
+import re
 import shlex
 import tomllib
 from importlib import import_module
@@ -19,7 +20,7 @@ from support.tasks import work
 import satchel as package
 from satchel.base.settings import SECTIONS
 from satchel.cli.settings import shape
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.registry import titles
 from satchel.mcp.server import build
 from satchel.tasks.store.database import Database
 from satchel.web.app import ROUTES
@@ -151,7 +152,7 @@ def json_keys(satchel, shop):
 
 def hook_lines(satchel, shop):
     """What `install` writes for the harnesses to run."""
-    assert satchel("install", *TITLES, "--yes", "--code", "--trim").returncode == 0
+    assert satchel("install", *titles("setup"), "--yes", "--code", "--trim").returncode == 0
 
     def line(*words):
         return shlex.join(["satchel", *words[1:]])
@@ -164,8 +165,7 @@ def hook_lines(satchel, shop):
     yield f"installed claude statusLine: {line(*shlex.split(loaded['claude']['statusLine']['command']))}"
     server = tomllib.loads((shop / ".codex/config.toml").read_text())["mcp_servers"]["satchel"]
     yield f"installed codex server: {line(server['command'], *server['args'])}"
-    for event in import_module("satchel.harnesses.opencode.hooks").HANDLERS:
-        assert f'"{event}"' in (shop / ".opencode/plugins/satchel.js").read_text()
+    for event in re.findall(r'hook\("(\w+)"', (shop / ".opencode/plugins/satchel.js").read_text()):
         yield f"installed opencode {event}: satchel hook opencode"
 
 

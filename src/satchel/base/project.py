@@ -43,11 +43,14 @@ class Project(Struct, frozen=True):
     def log_path(self) -> Path:
         return satchel_folder("data") / "projects" / self.key / "log.db"
 
+    @property
+    def main_root(self) -> Path:
+        """The repository's main checkout, when this is a linked worktree."""
+        return self.git_dir.parent if self.git_dir and self.git_dir.name == ".git" else self.root
+
     def worktrees(self) -> list[Path]:
-        roots = [self.root]
+        roots = [self.root, self.main_root]
         if self.git_dir:
-            if self.git_dir.name == ".git":
-                roots.append(self.git_dir.parent)
             roots += [_follow(link).parent for link in sorted(self.git_dir.glob("worktrees/*/gitdir"))]
         return list(dict.fromkeys(roots))
 

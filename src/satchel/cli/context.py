@@ -29,6 +29,7 @@ def command(name: str | None, html: Path | None, force: bool, experimental: bool
     from satchel.gauge.cost.prices import Prices
     from satchel.gauge.fill.limits import reported_window
     from satchel.gauge.report import measure
+    from satchel.harnesses.registry import compaction_point
     from satchel.history.sessions import open_session, opener_for
 
     if html and name and html.exists() and Path(name).exists() and html.samefile(name):
@@ -37,7 +38,9 @@ def command(name: str | None, html: Path | None, force: bool, experimental: bool
     prices = Prices(find_project().root)
     with open_session(name) as (log, session):
         events, window = list(log.events(session)), reported_window(log, session)
-        report, line = measure(events, session, prices, experimental=experimental, window=window)
+        report, line = measure(
+            events, session, prices, experimental=experimental, window=window, point=compaction_point(session)
+        )
         opener = opener_for(log, name)
     if html:
         try:

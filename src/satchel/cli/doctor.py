@@ -3,8 +3,9 @@
 import click
 
 from satchel.cli.options import json_option, print_json, print_wrapped
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.registry import titles
 
+TITLES = titles("setup")
 EXAMPLES = """\b
 Examples:
   satchel doctor

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from satchel.base.errors import SatchelError
 from satchel.cli.options import budget_option, json_option, output_option, print_json, session_argument
 from satchel.cli.output import force_option, require_replaceable
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses import registry
 
 EXAMPLES = """\b
 Examples:
@@ -21,7 +22,9 @@ _ARGUMENT_BYTES = 100_000  # Linux takes no longer argument than 128 KiB
 
 @click.command("handoff", epilog=EXAMPLES)
 @session_argument
-@click.option("--to", "harness", type=click.Choice(list(TITLES)), help="Start this agent with the handoff.")
+@click.option(
+    "--to", "harness", type=click.Choice(list(registry.titles("start"))), help="Start this agent with the handoff."
+)
 @click.option("--next", "for_next", is_flag=True, help="Give it to this worktree's next session, once.")
 @output_option
 @force_option
@@ -70,11 +73,16 @@ def command(
 
 def _start(harness: str, prompt: str) -> None:
     import os
+    import shutil
     import subprocess
 
-    from satchel.harnesses.launch import launch_command
-
-    words = launch_command(harness, prompt, interactive=sys.stdin.isatty() and sys.stdout.isatty())
+    known = registry.harness(harness)
+    name, *flags = known.start if sys.stdin.isatty() and sys.stdout.isatty() else known.start_headless
+    if (program := shutil.which(name)) is None:
+        raise SatchelError(f"{known.title} is not on PATH. Install it, or use --output and open that file in it.")
+    if program.lower().endswith((".cmd", ".bat")):  # cmd.exe would read the prompt as commands
+        raise SatchelError(f"{program} cannot be given a prompt safely. Use --next, and then start it yourself.")
+    words = [program, *flags, prompt]
     sys.stdout.flush()
     if os.name == "nt":  # there, exec neither quotes the prompt nor waits
         sys.exit(subprocess.call(words))

@@ -14,9 +14,9 @@ def main() -> NoReturn:
     gc.disable()  # the process is too short-lived to need it
     ending = allocate_lock()  # the answer or the deadline, never half of each
     try:
-        from satchel.hooks.run import Run
+        from satchel.hooks.run import HookRun
 
-        run = Run("".join(sys.argv[2:3]))
+        run = HookRun("".join(sys.argv[2:3]))
 
         def watch() -> None:
             time.sleep(DEADLINE_SECONDS)

@@ -10,12 +10,13 @@ import click
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import printable
 from satchel.cli.options import F, yes_option
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.registry import titles
 
 if TYPE_CHECKING:
+    from satchel.harnesses.settings.setup import Setup, Target
     from satchel.install.plan import Plan
-    from satchel.install.setup import Setup, Target
 
+TITLES = titles("setup")
 EXAMPLES = """\b
 Examples:
   satchel install                  every agent found, for this project
@@ -81,9 +82,10 @@ def _is_confirmed() -> bool:
 
 
 def _warnings(setups: list["Setup"], target: "Target") -> Iterator[str]:
-    from satchel.install.program import is_temporary
+    from satchel.harnesses.settings.program import is_temporary
+    from satchel.install.plan import unreadable
 
-    for obstacle in filter(None, (setup.unreadable(target) for setup in setups)):
+    for obstacle in filter(None, (unreadable(setup, target) for setup in setups)):
         yield f"{obstacle.detail}. {obstacle.next_step}"
     if is_temporary(target.program):
         yield f"{target.program[0]} is in a cache. Get Satchel with `uv tool` or `pipx install`, and install again."
@@ -99,15 +101,16 @@ def command(names: tuple[str, ...], user: bool, yes: bool, dry_run: bool, **flag
     from functools import partial
 
     from satchel.base.project import find_project
-    from satchel.install.plan import choose, judge_size, plan_install
-    from satchel.install.program import find_program
-    from satchel.install.setup import Target, setup_of
+    from satchel.harnesses.settings.program import find_program
+    from satchel.harnesses.settings.setup import Target
+    from satchel.install.plan import all_setups, choose, judge_size, plan_install
 
-    setups = {name: setup_of(name) for name in names or TITLES if names or setup_of(name).is_found()}
+    known = all_setups()
+    setups = {name: known[name] for name in names or known if names or known[name].is_found()}
     if not setups:
         raise NotFoundError(f"No coding agent was found. Name one: satchel install {'|'.join(TITLES)}")
     for option in (option for option, wanted in flags.items() if wanted):
-        able = [name for name in TITLES if option in setup_of(name).options]
+        able = [name for name, setup in known.items() if option in setup.options]
         if setups.keys().isdisjoint(able):
             raise SatchelError(f"--{option} works only in {' and '.join(able)}. Leave it out, or name one of those.")
         if setups.keys() - able:

@@ -32,7 +32,7 @@ def main() -> NoReturn:
         time.sleep(DEADLINE_SECONDS)
         finish(line.bare())  # a long transcript is read in batches, and the next run goes on from there
 
-    from satchel.harnesses.claude.statusline import StatusLine
+    from satchel.hooks.statusline import StatusLine
 
     try:
         line = StatusLine(_input())
@@ -55,7 +55,7 @@ def __getattr__(name: str) -> Any:
     @click.command("statusline", epilog=EXAMPLES)
     def command() -> None:
         """Print Claude Code's status line: fill, last jump, cache and the most urgent signal."""
-        from satchel.harnesses.claude.statusline import StatusLine
+        from satchel.hooks.statusline import StatusLine
 
         click.echo(StatusLine(_input()).whole())
 

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from satchel.cli.install import carry_out, common_options, feature_options
-from satchel.harnesses.registry import TITLES
 
 EXAMPLES = """\b
 Examples:
@@ -24,12 +23,12 @@ def command(names: tuple[str, ...], user: bool, yes: bool, dry_run: bool, **_: A
     from functools import partial
 
     from satchel.base.project import find_project
-    from satchel.install.plan import plan_uninstall
-    from satchel.install.program import find_program
-    from satchel.install.setup import Target, setup_of
+    from satchel.harnesses.settings.program import find_program
+    from satchel.harnesses.settings.setup import Target
+    from satchel.install.plan import all_setups, plan_uninstall
 
-    target = Target(find_project(), user, find_program())
-    planners = {name: partial(plan_uninstall, setup_of(name), target) for name in names or TITLES}
+    target, setups = Target(find_project(), user, find_program()), all_setups()
+    planners = {name: partial(plan_uninstall, setups[name], target) for name in names or setups}
     nothing = "Not installed in your user settings." if user else "Not installed in this project (see --user)."
     if carry_out(dict(planners), nothing, yes=yes, dry_run=dry_run):
         click.echo("Done. The log is kept; `satchel forget` deletes from it.")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from satchel.gauge.cost import cache
 from satchel.gauge.cost.prices import Prices
-from satchel.gauge.fill.limits import limits
+from satchel.gauge.fill.limits import Point, limits
 from satchel.gauge.fill.timeline import Item, Request, Timeline, by_kind, main_thread, timeline
 from satchel.gauge.signals.health import EXPERIMENTAL, signals
 from satchel.gauge.signals.signal import Signal
@@ -81,11 +81,17 @@ class Report(Struct):
 
 
 def measure(
-    events: Sequence[Event], session: Session, prices: Prices, *, experimental: bool = False, window: int = 0
+    events: Sequence[Event],
+    session: Session,
+    prices: Prices,
+    *,
+    experimental: bool = False,
+    window: int = 0,
+    point: Point | None = None,
 ) -> tuple[Report, Timeline]:
     events = main_thread(events)
     line = timeline(events)
-    limit = limits(line, session.harness, prices, window)
+    limit = limits(line, session.harness, point, prices, window)
     resending = cache.Resending(line, prices)
     parts, held = line.parts(), line.held()
     whole = by_kind(held)

@@ -6,7 +6,7 @@ from satchel.base.text import one_line
 from satchel.gauge.cost import cache
 from satchel.gauge.cost.prices import Prices
 from satchel.gauge.figures import short
-from satchel.gauge.fill.limits import limits, reported_window
+from satchel.gauge.fill.limits import Point, limits, reported_window
 from satchel.gauge.fill.timeline import Request, main_thread, timeline
 from satchel.gauge.signals.health import signals
 from satchel.log.events import Compaction, Usage
@@ -34,7 +34,7 @@ def fill(tokens: int, window: int | None, point: int | None, *, estimated: bool 
     return text + (f", {short(point - tokens)} to compaction" if point and tokens < point else "")
 
 
-def status(log: Log, session: Session, prices: Prices, live: Live, now: float) -> str:
+def status(log: Log, session: Session, prices: Prices, live: Live, now: float, point_of: Point | None = None) -> str:
     last = log.last_number(session)
     earlier = log.events(session, [Usage, Compaction], after=last - RECENT_COUNTS)
     recent = log.events(session, after=last - RECENT_EVENTS)
@@ -43,7 +43,7 @@ def status(log: Log, session: Session, prices: Prices, live: Live, now: float) -
     if last > RECENT_COUNTS:  # the first request seen here is not the session's first
         first = next((e for e in log.events(session, [Usage]) if isinstance(e, Usage) and e.fill and not e.agent), None)
         line.baseline = min(line.baseline, first.fill if first else 0)
-    limit = limits(line, session.harness, prices, reported_window(log, session, live.window))
+    limit = limits(line, session.harness, point_of, prices, reported_window(log, session, live.window))
     tokens, estimated = live.tokens or sum(line.parts().values()), not live.tokens and line.estimated
     point = limit.compacts_at if limit.observed else live.compacts_at or limit.compacts_at
     pieces = [fill(tokens, limit.window, point, estimated=estimated)]

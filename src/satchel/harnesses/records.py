@@ -12,12 +12,13 @@ from typing import BinaryIO, cast
 import msgspec
 
 from satchel.base.errors import SatchelError
-from satchel.base.text import decode
+from satchel.base.text import decode, one_line
 from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
 
 MAX_RECORD_BYTES = 48 << 20
 MAX_DOCUMENT_BYTES = 256 << 20
 HEAD_RECORDS = 40
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)  # on an odd record
 DAMAGED_GZIP = (EOFError, zlib.error, OSError)
 
 
@@ -113,10 +114,31 @@ def head(path: Path, count: int = HEAD_RECORDS) -> tuple[Layout, list[Json]]:
         return "lines", [record for record, _ in islice(lines(file), count) if record]
 
 
+def identify(path: Path, harnesses: Iterable[Transcripts]) -> list[Transcript]:
+    """The sessions in a file, newest first. Only a database holds several."""
+    if not path.is_file():
+        cause = "not a regular file" if path.exists() else "not there"
+        raise SatchelError(f"{one_line(str(path), 300)} is {cause}. Name a transcript.")
+    path = path.resolve()
+    try:
+        layout, first = head(path)
+    except DAMAGED_GZIP as error:
+        raise SatchelError(f"{path} cannot be read: {error}. Check the file.") from error
+    for harness in harnesses:
+        with suppress(*MALFORMED):
+            found = harness.identify(path, layout, first)
+            if found and all(isinstance(part, str) for one in found for part in (one.session, one.cwd, one.agent)):
+                return found
+    cause = "it is empty" if not path.stat().st_size else "it holds no whole JSON record"
+    if first or layout == "database":
+        cause = "its records are of another kind"
+    raise SatchelError(f"{path} is not a transcript of a coding agent that Satchel reads: {cause}.")
+
+
 def newest_first(harness: Transcripts, paths: Iterable[Path]) -> Iterator[Transcript]:
     """The main sessions in these files. Each file is opened only when its turn comes."""
     for path in sorted(paths, key=lambda path: (modified(path), path), reverse=True):
-        with suppress(*DAMAGED_GZIP, SatchelError, LookupError, TypeError, AttributeError, ValueError):
+        with suppress(*DAMAGED_GZIP, *MALFORMED, SatchelError):
             found = harness.identify(path, *head(path, 4))  # as a rule these say enough
             if not (found and found[0].cwd):
                 found = harness.identify(path, *head(path))

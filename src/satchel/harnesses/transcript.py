@@ -1,14 +1,15 @@
 """What every harness provides so that its sessions can be read."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from satchel.base.text import decode
-from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Event, Notice
+from satchel.harnesses.content import digest
+from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Event, Notice, Title
 
 Json = dict[str, Any]
 Layout = Literal["lines", "document", "database"]
@@ -45,10 +46,6 @@ class Reader(Struct):
 class Transcripts:
     """Where a harness keeps its transcripts, and how to tell them from others."""
 
-    def reader(self) -> type[Reader]:
-        """Imported only when there is something to read, since every command looks for every harness's sessions."""
-        raise NotImplementedError
-
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         """The sessions in a file, from its first records (none for a database). Empty if it is not this harness's."""
         raise NotImplementedError
@@ -56,6 +53,14 @@ class Transcripts:
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         """Main sessions, newest first: all of them, or at least those that ran in or under these folders."""
         raise NotImplementedError
+
+    def unread(self, roots: Sequence[Path] | None, is_read: Callable[[str], bool]) -> Iterator[Transcript]:
+        """At least those of `discover` that have a file which is not read to its end, in any order."""
+        return self.discover(roots)
+
+    def title(self, transcript: Transcript) -> str:
+        """The session's name, if the harness keeps that apart from the transcript."""
+        return ""
 
     def split(self, record: Json) -> Iterable[Json | None]:
         """The records in a value that holds a whole session, so that one bad message does not lose the rest."""
@@ -79,6 +84,11 @@ def notice(text: str, key: str, time: float, *, hook: bool = False) -> Notice:
     return Notice(text=text, key=key, time=time, source="satchel" if is_ours else "hook" if hook else "harness")
 
 
+def titled(text: str) -> Title:
+    """Harnesses write a title again and again, and each is logged once."""
+    return Title(text=text.strip(), key=f"title:{digest(text)}")
+
+
 def spilled_output(path: Path, folder: Path) -> str | None:
     """Output that the harness moved to a file. A transcript may name any path, so only its own folder is read."""
     try:
@@ -92,6 +102,11 @@ def spilled_output(path: Path, folder: Path) -> str | None:
             return f"{decode(head)}\n[{size - MAX_SPILL_BYTES:,} bytes not kept]\n{decode(file.read())}"
     except (OSError, ValueError):
         return None
+
+
+def home(variable: str, default: str) -> Path:
+    """A harness's own folder: the one that the variable names, or else this one in the user's home."""
+    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
 def modified(path: Path) -> float:

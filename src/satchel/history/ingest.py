@@ -2,15 +2,16 @@
 
 import json
 import os
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
 from satchel.harnesses import records, registry
-from satchel.harnesses.transcript import UNSETTLED, Json, Reader, Transcript
+from satchel.harnesses.transcript import UNSETTLED, Json, Reader, Transcript, titled
 from satchel.log.events import Compaction, Event, Usage
 from satchel.log.forget import has_forgotten
 from satchel.log.notes import bind
@@ -20,7 +21,8 @@ from satchel.log.tables import cursors
 BATCH_BYTES = 4 << 20  # a transaction's share, which bounds both memory and the wait of other writers
 _LAST_TIME = 1e10  # in the year 2286
 _MOST_TOKENS = 10**10
-_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+
+T = TypeVar("T")
 
 
 class Cursor(msgspec.Struct):
@@ -34,7 +36,7 @@ class Cursor(msgspec.Struct):
 
 def catch_up(log: Log, transcript: Transcript) -> Session:
     """Store whatever is new in a session's transcript and in those of its subagents."""
-    harness = registry.transcripts(transcript.harness)
+    harness = registry.harness(transcript.harness).transcripts
     session = log.start(transcript.harness, transcript.session, transcript.cwd)
     if not _cursor(log, session, transcript).position:
         for ancestor in harness.ancestors(transcript):
@@ -42,7 +44,17 @@ def catch_up(log: Log, transcript: Transcript) -> Session:
                 _read(log, session, ancestor)
     for part in (transcript, *harness.subagents(transcript)):
         _read(log, session, part)
+    if (title := harness.title(transcript)) and not log.number_of(session, (event := titled(title)).key):
+        log.append(session, [event])
     return log.start(transcript.harness, transcript.session, transcript.cwd)
+
+
+def wait_for(look: Callable[[], T], seconds: float = 0.5) -> T:
+    """Look until there is something, or the time is up: harnesses write their transcripts in the background."""
+    until = time.monotonic() + seconds
+    while not (found := look()) and time.monotonic() < until:
+        time.sleep(0.03)
+    return found
 
 
 def continues(log: Log, transcript: Transcript) -> bool:
@@ -80,7 +92,7 @@ def _read(log: Log, session: Session, transcript: Transcript) -> None:
 
 def _batch(transcript: Transcript, file: BinaryIO | None, cursor: Cursor) -> tuple[list[Event], bool]:
     """The next events, and whether they are the last. Moves the cursor past them."""
-    shape = registry.transcripts(transcript.harness).reader()
+    shape = registry.harness(transcript.harness).reader()
     reader = shape(**{name: value for name, value in cursor.reader.items() if name in shape.__struct_fields__})
     events: list[Event] = []
     start, finished, cursor.torn = cursor.position, True, 0
@@ -107,7 +119,7 @@ def _records(transcript: Transcript, file: BinaryIO | None, position: int) -> It
     if file:
         file.seek(position)
         return records.lines(file)
-    harness = registry.transcripts(transcript.harness)
+    harness = registry.harness(transcript.harness).transcripts
     if transcript.layout == "database":
         return harness.changes(transcript, position)
     values = records.document(transcript.path)
@@ -125,7 +137,7 @@ def _add_events(events: list[Event], reader: Reader, record: Json, transcript: T
                 events.append(event)
             else:
                 sound = False
-    except _MALFORMED:
+    except records.MALFORMED:
         return False
     return sound
 
@@ -134,7 +146,7 @@ def _is_sound(event: Event) -> bool:
     """A wrong type, or a count of tokens that cannot be true, must not reach the log."""
     try:
         msgspec.convert(msgspec.to_builtins(event), type(event))
-    except _MALFORMED:
+    except records.MALFORMED:
         return False
     counts = msgspec.structs.astuple(event) if isinstance(event, Usage | Compaction) else ()
     return all(0 <= count < _MOST_TOKENS for count in counts if type(count) is int)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from satchel.base.project import Project, find_project, satchel_folder
 from satchel.harnesses import registry
-from satchel.harnesses.claude.unread import unread
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import expire, is_folder_name, open_log
@@ -32,9 +31,7 @@ def visit_projects(only: Project | None, visit: Callable[[Log, Path], None]) -> 
             if only:
                 visit(log, only.root)
             elif sessions := log.every_session():
-                project = find_project(sessions[0].cwd)
-                shared = project.git_dir
-                visit(log, shared.parent if shared and shared.name == ".git" else project.root)
+                visit(log, find_project(sessions[0].cwd).main_root)
 
 
 def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
@@ -52,6 +49,5 @@ def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
         return stamps.get(path) == f"{stat.st_size}:{stat.st_mtime_ns}"
 
     roots = only.worktrees() if only else None
-    yield from unread(is_read, roots)
-    for harness in registry.TITLES.keys() - {"claude"}:
-        yield from registry.transcripts(harness).discover(roots)
+    for harness in registry.harnesses():
+        yield from harness.transcripts.unread(roots, is_read)

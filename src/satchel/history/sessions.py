@@ -31,29 +31,14 @@ LAST_EVENTS = 100
 
 def identify(path: Path, harness: str | None = None) -> list[Transcript]:
     """The sessions in a file, newest first. Only a database holds several."""
-    if not path.is_file():
-        cause = "not a regular file" if path.exists() else "not there"
-        raise SatchelError(f"{one_line(str(path), 300)} is {cause}. Name a transcript.")
-    path = path.resolve()
-    try:
-        layout, head = records.head(path)
-    except records.DAMAGED_GZIP as error:
-        raise SatchelError(f"{path} cannot be read: {error}. Check the file.") from error
-    for name in [harness] if harness else registry.TITLES:
-        with suppress(LookupError, TypeError, AttributeError, ValueError):
-            found = registry.transcripts(name).identify(path, layout, head)
-            if found and all(isinstance(part, str) for one in found for part in (one.session, one.cwd, one.agent)):
-                return found
-    cause = "it is empty" if not path.stat().st_size else "it holds no whole JSON record"
-    if head or layout == "database":
-        cause = "its records are not theirs"
-    raise SatchelError(f"{path} is not a transcript of {', '.join(registry.TITLES.values())}: {cause}.")
+    known = [registry.harness(harness)] if harness else registry.harnesses()
+    return records.identify(path, (one.transcripts for one in known))
 
 
 def discover(project: Project | None) -> Iterator[Transcript]:
     """The sessions that the harnesses still hold, newest first: this project's, or everyone's."""
     roots = project.worktrees() if project else None
-    found = [registry.transcripts(name).discover(roots) for name in registry.TITLES]
+    found = [harness.transcripts.discover(roots) for harness in registry.harnesses()]
     owner = lru_cache(maxsize=None)(lambda cwd: find_project(cwd).key)
     for transcript in heapq.merge(*found, key=lambda transcript: -transcript.modified):
         if is_folder_name(transcript.cwd) and (project is None or owner(transcript.cwd) == project.key):
@@ -191,7 +176,7 @@ def _is_own(project: Project, transcript: Transcript) -> bool:
     """A copy of one of this project's transcripts, which may be cut or changed, is still a file from elsewhere."""
     if not is_folder_name(transcript.cwd) or find_project(transcript.cwd).key != project.key:
         return False
-    found = registry.transcripts(transcript.harness).discover(project.worktrees())
+    found = registry.harness(transcript.harness).transcripts.discover(project.worktrees())
     return any(other.path.resolve() == transcript.path for other in found)
 
 

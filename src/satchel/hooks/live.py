@@ -1,19 +1,18 @@
 """The session that called a hook, with its log up to date."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
+from satchel.harnesses.hooks import HookCall
 from satchel.harnesses.transcript import Transcript
-from satchel.history.ingest import catch_up
-from satchel.history.sessions import bind_notes, identify, open_log
-from satchel.hooks.call import HookCall
+from satchel.history.ingest import catch_up, wait_for
+from satchel.history.sessions import bind_notes, open_log
 from satchel.log.events import BRIEF_OPENING, Base, Event, Notice
 from satchel.log.store import Log, Session, explain
 from satchel.log.tables import hook_texts
@@ -24,6 +23,11 @@ LOCK_SECONDS = 1
 class Live(Struct):
     log: Log
     session: Session
+    lagging: Transcript | None = None  # its transcript, if that may be behind the hook
+
+    def wait(self, is_logged: Callable[[], object]) -> None:
+        if transcript := self.lagging:
+            wait_for(lambda: is_logged() or (catch_up(self.log, transcript) and is_logged()))
 
     def last(self, *kinds: type[Base]) -> Event | None:
         return self.log.last(self.session, *kinds)
@@ -43,25 +47,6 @@ class Live(Struct):
         return hook_texts.kept(self.log, self.session, name, occasion)
 
 
-def find_transcript(call: HookCall) -> Transcript | None:
-    """The transcript that the call names, if it is on disk and is that session's. The call moves to its folder."""
-    try:
-        found = identify(Path(call.text("transcript_path")), call.harness)
-    except (SatchelError, ValueError):
-        return None
-    return settle(call, next((one for one in found if one.session == call.session), None))
-
-
-def settle(call: HookCall, transcript: Transcript | None) -> Transcript | None:
-    """A session belongs where it started, wherever its shell has gone since."""
-    if transcript is None:
-        return None
-    if not (transcript.cwd and Path(transcript.cwd).is_dir()):
-        return replace(transcript, cwd=str(call.folder))
-    call.folder, call.project = Path(transcript.cwd), find_project(transcript.cwd)
-    return transcript
-
-
 @contextmanager
 def open_project_log(call: HookCall) -> Iterator[Log]:
     with open_log(call.project.log_path, timeout=LOCK_SECONDS) as log:
@@ -71,8 +56,12 @@ def open_project_log(call: HookCall) -> Iterator[Log]:
 
 
 @contextmanager
-def open_live(call: HookCall, transcript: Transcript) -> Iterator[Live]:
+def open_live(call: HookCall, transcript: Transcript, *, lags: bool) -> Iterator[Live]:
     """A locked or full log is copied: the model still gets its text, and the log catches up later."""
+    if transcript.cwd and Path(transcript.cwd).is_dir():  # a session belongs where it started, wherever its shell is
+        call.folder, call.project = Path(transcript.cwd), find_project(transcript.cwd)
+    else:
+        transcript = replace(transcript, cwd=str(call.folder))
     with open_project_log(call) as log:
         try:
             with log.transaction():
@@ -86,7 +75,7 @@ def open_live(call: HookCall, transcript: Transcript) -> Iterator[Live]:
             log.writable = False
             session = catch_up(log, transcript)
             bind_notes(log, call.project)
-        yield Live(log, session)
+        yield Live(log, session, transcript if lags else None)
 
 
 def _can_read(log: Log) -> bool:

@@ -4,9 +4,9 @@ import time
 from itertools import takewhile
 
 from satchel.base.project import find_project
+from satchel.harnesses.hooks import HookCall
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import discover
-from satchel.hooks.call import HookCall
 from satchel.hooks.live import Live
 from satchel.log.events import Prompt
 from satchel.log.store import Log, Session

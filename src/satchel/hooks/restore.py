@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
+from satchel.harnesses.hooks import HookCall
 from satchel.history.sessions import bind_notes, expire
-from satchel.hooks.call import HookCall
 from satchel.hooks.live import Live, open_project_log
 from satchel.log.events import Compaction
 
@@ -64,10 +64,6 @@ def with_resume_point(live: Live, brief_within: Callable[[int], str]) -> str:
     point = resume_point(live, RESUME_BYTES)
     brief = brief_within(CAP_BYTES - len(point.encode()) - 1)
     return "\n".join(filter(None, [brief, point])) if brief else point and resume_point(live)
-
-
-def resumed(call: HookCall, live: Live) -> str:
-    return with_resume_point(live, lambda room: owed_brief(call, live, room))
 
 
 def subagent(live: Live) -> str:

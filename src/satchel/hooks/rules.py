@@ -6,6 +6,7 @@ from satchel.base.masking import mask
 from satchel.base.text import one_line
 from satchel.brief.facts import Facts
 from satchel.brief.layout import Rank, Section, indented, item
+from satchel.harnesses import registry
 from satchel.hooks.live import Live
 from satchel.log.events import Call, Notice
 
@@ -14,8 +15,8 @@ RULE_CHARACTERS = 600
 
 def rules_section(live: Live, facts: Facts, folder: Path) -> Section:
     texts = _loaded_on_the_way(live, facts)
-    # Not every version of Claude Code records the rules that it loads.
-    if live.session.harness == "claude" and (folder / ".claude" / "rules").is_dir():
+    hooks = registry.harness(live.session.harness).hooks
+    if hooks and (rules := hooks().unrecorded_rules) and (folder / rules).is_dir():
         from satchel.harnesses.instructions.loading import scoped_rules
 
         for rule in scoped_rules(folder, [*facts.reads, *facts.changes]):

@@ -2,46 +2,57 @@
 
 import json
 import sys
-from collections.abc import Callable
-from importlib import import_module
+from pathlib import Path
 from typing import BinaryIO
 
 from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
-from satchel.harnesses import registry
-from satchel.harnesses.transcript import Json
+from satchel.base.text import decode
+from satchel.harnesses import records, registry
+from satchel.harnesses.hooks import HookCall
 from satchel.hooks import trace
-from satchel.hooks.call import HookCall, parse
 
 MAX_INPUT_BYTES = 64 << 20
 
-Handler = Callable[[HookCall], Json | str]
 
-
-class Run:
+class HookRun:
     def __init__(self, harness: str) -> None:
         self.harness = harness
+        self.hooks = found.hooks() if (found := registry.find(harness)) and found.hooks else None
         self.call: HookCall | None = None
 
     def answer(self, stdin: BinaryIO) -> bytes:
         """What to print, in UTF-8 whatever the console's code page is."""
-        if self.harness not in registry.TITLES:
+        if self.hooks is None:
             print("satchel hook is for agents to call. `satchel install` sets that up.", file=sys.stderr, flush=True)
             return b""
         try:
-            self.call = call = parse(self.harness, stdin.read(MAX_INPUT_BYTES))
-            handlers: dict[str, Handler] = import_module(f"satchel.harnesses.{self.harness}.hooks").HANDLERS
-            reply = handlers[call.event](call) if call.event in handlers else ""
+            self.call = call = _parse(self.harness, stdin.read(MAX_INPUT_BYTES))
+            text = ""
+            if moment := self.hooks.moment(call):  # many calls need nothing, and then no log is loaded
+                from satchel.hooks.moments import respond
+
+                text = respond(call, self.hooks, moment)
+            reply = self._wrapped(text)
         except Exception as error:
             return self.give_up(str(error) if isinstance(error, SatchelError) else f"{type(error).__name__}: {error}")
         trace.record(call.project, self.harness, call.event, call.trouble)
-        return _encode(reply)
+        return reply
 
     def give_up(self, error: str) -> bytes:
         call = self.call
         trace.record(call.project if call else find_project(), self.harness, call.event if call else "", error)
-        return _encode(call.fallback if call else "")
+        return self._wrapped(call.fallback) if call and call.fallback else b""
+
+    def _wrapped(self, text: str) -> bytes:
+        reply = self.hooks and self.call and self.hooks.answer(self.call, text)
+        return (json.dumps(reply) if reply and isinstance(reply, dict) else str(reply or "")).encode("utf-8", "replace")
 
 
-def _encode(reply: Json | str) -> bytes:
-    return (json.dumps(reply) if reply and isinstance(reply, dict) else str(reply or "")).encode("utf-8", "replace")
+def _parse(harness: str, stdin: bytes) -> HookCall:
+    data = records.parse(decode(stdin).encode()) or {}
+    event, session, cwd = (data.get(name) for name in ("hook_event_name", "session_id", "cwd"))
+    if not (isinstance(event, str) and event.isalpha() and isinstance(session, str) and session):
+        raise SatchelError("Its input was not a JSON object with a hook_event_name and a session_id.")
+    folder = Path(cwd if isinstance(cwd, str) and "\0" not in cwd else "").absolute()
+    return HookCall(harness, event, session, folder, find_project(folder), data)

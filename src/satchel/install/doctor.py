@@ -14,15 +14,16 @@ from satchel.base import saving
 from satchel.base.errors import SatchelError
 from satchel.base.project import Project
 from satchel.harnesses import registry
+from satchel.harnesses.hooks import Hooks
+from satchel.harnesses.settings.entries import Addition, Before
+from satchel.harnesses.settings.program import find_program
+from satchel.harnesses.settings.setup import Obstacle, Setup, Target
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import discover, open_log
 from satchel.hooks import trace
 from satchel.hooks.live import Live
-from satchel.install.entries import Before, Entry
-from satchel.install.plan import installed, installed_at
-from satchel.install.program import find_program
-from satchel.install.setup import Obstacle, Setup, Target, setup_of
+from satchel.install.plan import all_setups, installed, installed_at, unreadable
 from satchel.log.events import Compaction, Event, Usage
 from satchel.log.store import Log
 
@@ -40,15 +41,15 @@ class Finding(Struct):
 
 def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
     """Findings for the log, and for each harness that is named, found on this machine or has left a trace."""
-    report = {"log": [_log(project)]}
-    for name in names or registry.TITLES:
+    report, setups = {"log": [_log(project)]}, all_setups()
+    for name in names or setups:
         findings: list[Finding] = []
         try:
-            findings += _harness(setup_of(name), project, can_read_log=report["log"][0].status == "ok")
+            findings += _harness(setups[name], project, can_read_log=report["log"][0].status == "ok")
         except SatchelError as error:
             findings.append(Finding("installed", "fault", str(error)))
         findings += _errors(project, name)
-        if names or setup_of(name).is_found() or [finding.status for finding in findings] != ["unknown"]:
+        if names or setups[name].is_found() or [finding.status for finding in findings] != ["unknown"]:
             report[name] = findings
     absent = [found[0] for name, found in report.items() if name != "log" and found[0].status == "unknown"]
     for finding in absent if names or len(absent) == len(report) - 1 else ():
@@ -85,8 +86,8 @@ def _harness(setup: Setup, project: Project, *, can_read_log: bool) -> Iterator[
             yield Finding("installed", "fault", f"{gone[0]} is gone or cannot be run", again)
         elif missing := [entry.label() for entry, program in entries if program is None and _is_needed(entry)]:
             yield Finding("installed", "fault", f"missing: {', '.join(missing)}", again)
-        elif unreadable := setup.unreadable(target):
-            yield _held_back("installed", unreadable)
+        elif obstacle := unreadable(setup, target):
+            yield _held_back("installed", obstacle)
         else:
             yield Finding("installed", "ok", str(entries[0][0].path))
         obstacles = [_held_back("approved", obstacle) for obstacle in setup.obstacles(target)]
@@ -94,15 +95,15 @@ def _harness(setup: Setup, project: Project, *, can_read_log: bool) -> Iterator[
     since = max(installed_at(entries[0][0].path) for _, entries in scopes)
     recent = list(islice((one for one in discover(project) if one.harness == setup.name), RECENT_SESSIONS))
     yield _firing(project, setup.name, since, recent)
-    if can_read_log:
-        yield _delivery(project, since, recent)
+    if can_read_log and (hooks := registry.harness(setup.name).hooks):
+        yield _delivery(project, hooks(), since, recent)
 
 
 def _held_back(check: Check, obstacle: Obstacle) -> Finding:
     return Finding(check, "fault" if obstacle.is_certain else "unknown", obstacle.detail, obstacle.next_step)
 
 
-def _is_needed(entry: Entry) -> bool:
+def _is_needed(entry: Addition) -> bool:
     return not (entry.option or entry.is_taken(saving.read(entry.path) or "", Before()))
 
 
@@ -132,7 +133,7 @@ def _errors(project: Project, name: str) -> Iterator[Finding]:
                 yield Finding("errors", "fault", detail, "Deal with that. The next hook catches up on what was missed.")
 
 
-def _delivery(project: Project, since: float, recent: list[Transcript]) -> Finding:
+def _delivery(project: Project, hooks: Hooks, since: float, recent: list[Transcript]) -> Finding:
     """Look for the brief in the harness's own record of the latest compaction."""
     if not recent:
         return Finding("brief", "unknown", "no session has run here")
@@ -143,15 +144,14 @@ def _delivery(project: Project, since: float, recent: list[Transcript]) -> Findi
         compaction, live = max(compacted, key=lambda pair: pair[0].time)
         where = f"session {live.session.name}, compacted at {_when(compaction.time)}"
         given = live.kept("brief")
-        if live.session.harness == "opencode" and given and given.after >= compaction.number:
-            return Finding("brief", "ok", f"{where}: given to the plugin (OpenCode keeps no record of system prompts)")
+        if not hooks.records_brief and given and given.after >= compaction.number:
+            return Finding("brief", "ok", f"{where}: given to the plugin (the harness keeps no record of it)")
         if briefs := live.briefs(after=compaction.number):
             return _arrival(where, live, briefs)
-        if live.session.harness == "gemini" and _kept_earlier_brief(live, recent):
+        if any(one.session == live.session.native_id and hooks.holds_brief(one) for one in recent):
             return Finding("brief", "ok", f"{where}: the turns that it kept hold the earlier brief")
         requests = sum(not usage.agent for usage in log.events(live.session, [Usage], after=compaction.number))
-        late = live.session.harness == "gemini"  # its first request goes out before any hook
-        if compaction.time < since or requests <= late:
+        if compaction.time < since or requests <= hooks.late_requests:
             return Finding("brief", "unknown", f"{where}: none yet; it comes when the session goes on")
         step = f"Deal with the faults above. Meanwhile, tell the agent to run `satchel brief {live.session.name}`."
         return Finding("brief", "fault", f"{where}: no brief reached the transcript", step)
@@ -164,7 +164,7 @@ def _arrival(where: str, live: Live, briefs: list[Event]) -> Finding:
         step = "Satchel is installed twice, under two paths. Uninstall it from this project, or with --user."
         return Finding("brief", "fault", f"{where}: {len(briefs)} briefs arrived", step)
     ending = given.text.strip().rpartition("\n")[2] if given and given.after < briefs[0].number else ""
-    if html.unescape(ending) not in html.unescape(briefs[0].text):  # Gemini CLI escapes what a hook adds
+    if html.unescape(ending) not in html.unescape(briefs[0].text):  # a harness may escape what a hook adds
         step = "Set a lower `budget` under [brief] in satchel.toml."
         return Finding("brief", "fault", f"{where}: the brief arrived cut short", step)
     return Finding("brief", "ok", f"{where}: in the transcript at {name}:e{briefs[0].number}")
@@ -173,12 +173,6 @@ def _arrival(where: str, live: Live, briefs: list[Event]) -> Finding:
 def _last_compaction(log: Log, transcript: Transcript) -> tuple[Compaction, Live] | None:
     live = Live(log, catch_up(log, transcript))
     return (compaction, live) if isinstance(compaction := live.last(Compaction), Compaction) else None
-
-
-def _kept_earlier_brief(live: Live, recent: list[Transcript]) -> bool:
-    from satchel.harnesses.gemini.window import look
-
-    return any(one.session == live.session.native_id and not look(one.path).lacks_brief for one in recent)
 
 
 def _when(time: float) -> str:

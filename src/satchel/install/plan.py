@@ -1,5 +1,6 @@
 """Working out every change before making any."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import unified_diff
@@ -13,10 +14,12 @@ from satchel.base.git import GitError, git
 from satchel.base.masking import mask
 from satchel.base.project import folder_key, satchel_folder
 from satchel.base.text import plural, shorten
+from satchel.harnesses import registry
+from satchel.harnesses.settings import jsonc
+from satchel.harnesses.settings.entries import Addition, Before, Exclusion
+from satchel.harnesses.settings.setup import Obstacle, Setup, Target
+from satchel.harnesses.settings.values import naming
 from satchel.harnesses.transcript import modified
-from satchel.install import jsonc
-from satchel.install.entries import Before, Entry, Exclusion
-from satchel.install.setup import Setup, Target, naming
 
 LARGE_LINES = 400_000  # from figures that vendors have published
 # These are part of a first install, unless declined.
@@ -44,13 +47,31 @@ class Plan(Struct):
     notes: list[str] = []
 
 
-def installed(setup: Setup, target: Target) -> list[tuple[Entry, str | None]]:
+def all_setups() -> dict[str, Setup]:
+    return {harness.name: harness.setup() for harness in registry.harnesses() if harness.setup}
+
+
+def installed(setup: Setup, target: Target) -> list[tuple[Addition, str | None]]:
     """Each possible entry, with the executable that it runs now, or None if it is not installed."""
     found = []
     for entry in setup.entries(target):
         with naming(entry.path):
             found.append((entry, entry.program(saving.read(entry.path) or "")))
     return found
+
+
+def unreadable(setup: Setup, target: Target) -> Obstacle | None:
+    path = setup.entries(target)[0].path
+    try:
+        if path.suffix == ".json" and path.is_file():
+            setup.load(path.read_bytes())
+    except ValueError as error:
+        place = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        step = "Save it as plain JSON: UTF-8 with no byte-order mark, no comments and no trailing commas."
+        return Obstacle(
+            f"{registry.harness(setup.name).title} cannot read {path}{place}, so it runs no hook from it", step
+        )
+    return None
 
 
 def installed_at(path: Path) -> float:
@@ -132,12 +153,12 @@ def _exclusion(setup: Setup, target: Target, paths: list[Path]) -> list[Exclusio
     patterns = {
         f"/{path.relative_to(top).as_posix()}": path
         for path in paths
-        for top in (root, target.main_root)
+        for top in (root, target.project.main_root)
         if path.is_relative_to(top / f".{setup.name}")
     }
     ours = [pattern for pattern, path in patterns.items() if pattern in listed or not path.exists()]
     owner = (
-        setup.name if root == target.main_root else f"{setup.name} in {folder_key(root)}"
+        setup.name if root == target.project.main_root else f"{setup.name} in {folder_key(root)}"
     )  # worktrees share the file
     return [Exclusion(path=exclude, owner=owner, patterns=ours)]
 
@@ -149,7 +170,7 @@ def _is_tracked(path: Path) -> bool:
         return False
 
 
-def _plan(entries: Iterable[tuple[Entry, bool]]) -> Plan:
+def _plan(entries: Iterable[tuple[Addition, bool]]) -> Plan:
     plan = Plan()
     changes: dict[Path, Change] = {}
     for entry, wanted in entries:

@@ -127,6 +127,19 @@ class Branch(Base):
     """The git branch, named by the text, that the session is on from here."""
 
 
+class Title(Base):
+    """What the harness or the user calls the session. The latest one stands."""
+
+
+class Quota(Base):
+    """How much of a subscription's allowance was used at this time. The latest for each `limit` and period stands."""
+
+    limit: str = ""  # which allowance, if the account has several
+    minutes: int = 0  # the length of its period
+    used: float = 0.0  # in percent
+    resets: float = 0.0  # seconds since 1970; 0 if unknown
+
+
 class Usage(Base, kw_only=True):
     """What one model request was billed for."""
 
@@ -156,6 +169,8 @@ Event = (
     | Stop
     | Rewind
     | Branch
+    | Title
+    | Quota
     | Usage
 )
 

@@ -1,5 +1,6 @@
 """Sessions and their events in SQLite."""
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -229,8 +230,8 @@ def named_sessions(sessions: list[Session], name: str) -> list[Session]:
 
 
 def bare_id(native_id: str) -> str:
-    """A harness's id without its punctuation, or the prefix that all of OpenCode's share."""
-    return "".join(filter(str.isalnum, native_id.removeprefix("ses_")))
+    """A harness's id without its punctuation, or a prefix that only says what kind of id it is."""
+    return "".join(filter(str.isalnum, re.sub(r"\A(?:ses|session)_", "", native_id)))
 
 
 def explain(error: sqlite3.Error, path: Path | None) -> SatchelError:

@@ -1,14 +1,15 @@
 """Which session is calling. One server can outlive a session, and several sessions can share a worktree."""
 
-import os
 import time
 from collections.abc import Mapping
 from itertools import takewhile
 
 from satchel.base.errors import SatchelError
 from satchel.base.project import Project, find_project
+from satchel.harnesses import registry
+from satchel.harnesses.harness import Caller
 from satchel.harnesses.transcript import Transcript
-from satchel.history.ingest import catch_up
+from satchel.history.ingest import catch_up, wait_for
 from satchel.history.sessions import discover, open_log, unanswered
 from satchel.log.events import Call
 
@@ -19,34 +20,31 @@ LAG_SECONDS = 1  # transcripts are written in the background
 def calling_session(tool: str, words: str, meta: Mapping[str, object]) -> str | None:
     """The session that waits for this call, or None for the worktree's latest.
 
-    In `meta`, Codex names the session and Claude Code the call. For the others, the tool and its words must tell.
+    Some harnesses name the session or the call in `meta`. For the others, the tool and its words must tell.
     """
+    caller = next(filter(None, (harness.caller(meta) for harness in registry.harnesses())), Caller())
 
     def is_this(call: Call) -> bool:
-        if use := meta.get("claudecode/toolUseId"):
-            return call.call == use
+        if caller.call:
+            return call.call == caller.call
         return "satchel" in call.tool and call.tool.endswith(tool) and words in call.text
 
+    def waiting() -> set[str]:
+        sessions = [catch_up(log, transcript) for transcript in _active(project)]
+        return {session.name for session in sessions if any(map(is_this, unanswered(log, session)))}
+
     project = find_project()
-    active = _active(project)
-    # Claude Code's first call can come before its transcript is on disk, when the only one there is another's.
-    launcher = os.environ.get("CLAUDE_CODE_SESSION_ID")
-    may_be_unwritten = "claudecode/toolUseId" in meta and [one.session for one in active] != [launcher]
-    if len(active) < 2 and not may_be_unwritten:
+    active = [transcript.session for transcript in _active(project)]
+    # A first call can come before its transcript is on disk, when the only one there is another's.
+    if len(active) < 2 and not (caller.call and active != [caller.launcher]):
         return None
-    if stated := next((one.session for one in active if one.session == meta.get("sessionId")), None):
-        return stated
-    until = time.monotonic() + LAG_SECONDS
+    if caller.session in active:
+        return caller.session
     with open_log(project.log_path) as log:
-        while True:
-            is_last_try = time.monotonic() > until
-            sessions = [catch_up(log, transcript) for transcript in _active(project)]
-            names = {session.name for session in sessions if any(map(is_this, unanswered(log, session)))}
-            if len(names) > 1:
-                raise SatchelError("Two sessions here are making this same call. Try again, or pass `session`.")
-            if names or is_last_try:
-                return min(names, default=None)
-            time.sleep(0.05)
+        names = wait_for(waiting, LAG_SECONDS)
+    if len(names) > 1:
+        raise SatchelError("Two sessions here are making this same call. Try again, or pass `session`.")
+    return min(names, default=None)
 
 
 def _active(project: Project) -> list[Transcript]:

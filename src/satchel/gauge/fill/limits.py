@@ -8,14 +8,7 @@ from satchel.gauge.cost.prices import Prices
 from satchel.gauge.fill.timeline import Timeline
 from satchel.log.store import Log, Session
 
-# Each harness's default, from the window's size. Codex reports 95% of the window and compacts at 90%.
-DEFAULT_POINTS: dict[str, Callable[[int], int]] = {
-    "claude": lambda window: min(window, 400_000) - 33_000,
-    "codex": lambda window: window * 90 // 95,
-    "opencode": lambda window: window - 32_000,
-    "gemini": lambda window: window // 2,
-    "window": lambda budget: budget * 4 // 5,
-}
+Point = Callable[[int], int]  # where a harness compacts a window of that size; 0 is unknown or never
 
 
 class Limits(Struct):
@@ -33,7 +26,7 @@ def reported_window(log: Log, session: Session, window: int = 0) -> int:
     return window or known
 
 
-def limits(line: Timeline, harness: str, prices: Prices, reported: int = 0) -> Limits:
+def limits(line: Timeline, harness: str, point_of: Point | None, prices: Prices, reported: int = 0) -> Limits:
     """A limit that the session has already passed is wrong, and so is unknown."""
     if not line.requests or not line.metered:
         return Limits(None, reported or None, None)
@@ -46,7 +39,7 @@ def limits(line: Timeline, harness: str, prices: Prices, reported: int = 0) -> L
         window = None
     if (seen := _last_compacted_at(line, last.model)) >= last.fill:
         return Limits(last.model or None, window, min(seen, window or seen), observed=True)
-    point = DEFAULT_POINTS[harness](window) if window and harness in DEFAULT_POINTS else 0
+    point = 0 if not window else point_of(window) if point_of else window * 4 // 5 if harness == "window" else 0
     return Limits(last.model or None, window, point if point * 1.1 >= last.fill else None)
 
 

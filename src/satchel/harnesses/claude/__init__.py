@@ -1,1 +1,21 @@
 """Claude Code."""
+
+from satchel.harnesses.claude import config
+from satchel.harnesses.claude.transcripts import ClaudeTranscripts
+from satchel.harnesses.harness import Harness, lazy
+
+HARNESS = Harness(
+    name="claude",
+    title="Claude Code",
+    transcripts=ClaudeTranscripts(),
+    reader=lazy(f"{__name__}.reader", "ClaudeReader"),
+    hooks=lazy(f"{__name__}.hooks", "HOOKS"),
+    setup=lazy(f"{__name__}.install", "SETUP"),
+    instructions=lazy(f"{__name__}.instructions", "INSTRUCTIONS"),
+    compacts_at=config.compacts_at,
+    caller=config.caller,
+    status=config.status,
+    start=("claude",),
+    start_headless=("claude", "-p"),
+    resume=("claude", "--resume"),
+)

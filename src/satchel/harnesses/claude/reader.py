@@ -11,7 +11,7 @@ from satchel.base.text import epoch
 from satchel.harnesses.claude import speech, tools
 from satchel.harnesses.claude.usage import usage_events
 from satchel.harnesses.content import remember
-from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output
+from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output, titled
 from satchel.log.events import (
     Branch,
     Call,
@@ -30,12 +30,13 @@ from satchel.log.events import (
 _BOOKKEEPING = frozenset(
     re.findall(
         r"\S+",
-        """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
+        """agent-color agent-name agent-setting api-request api-request-blob api-request-route
         api-request-shape atis-latch attribution-snapshot bridge-session call-started content-replacement cost-state
-        custom-title file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link summary tag
+        file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link tag
         tools-used worktree-state""",
     )
 )
+_TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 
 
 class ClaudeReader(Reader):
@@ -48,6 +49,7 @@ class ClaudeReader(Reader):
     delivered: list[int] = []  # checksums of those that the turn has taken
     command: str = ""  # the key of the slash command or shell line just typed
     branch: str = ""
+    named: bool = False  # the user has given the session a title
 
     def read(self, record: Json, transcript: Transcript) -> Iterator[Event]:
         agent = transcript.agent or (record.get("agentId") or "sidechain" if record.get("isSidechain") else "")
@@ -64,6 +66,9 @@ class ClaudeReader(Reader):
     def _events(self, record: Json, transcript: Transcript, agent: str) -> Iterator[Event]:
         kind = record["type"]
         if kind in _BOOKKEEPING or "copyOf" in record:
+            return
+        if kind in _TITLES:
+            yield from self._title(record)
             return
         key = record.get("uuid") or f"{record.get('timestamp')}:{tools.checksum(json.dumps(record))}"
         if not agent and (branch := record.get("gitBranch")) and branch != self.branch:
@@ -87,6 +92,13 @@ class ClaudeReader(Reader):
             yield from self._progress(record, transcript)
         else:
             raise ValueError(f"unknown record type {kind}")
+
+    def _title(self, record: Json) -> Iterator[Event]:
+        """Old versions put summaries of other sessions in a file too, each naming the last record that it covers."""
+        is_users = record["type"] == "custom-title"
+        self.named |= is_users
+        if is_users == self.named and ("leafUuid" not in record or record["leafUuid"] in self.recent):
+            yield titled(record[_TITLES[record["type"]]])
 
     def _assistant(self, record: Json, key: str) -> Iterator[Event]:
         message = record["message"]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,14 +10,11 @@ from msgspec.structs import replace
 
 from satchel.base.text import epoch
 from satchel.harnesses import records
-from satchel.harnesses.transcript import Json, Layout, Reader, Transcript, Transcripts, modified
+from satchel.harnesses.claude import config
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
 
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _LONGEST_FOLDER_NAME = 200  # past this, Claude Code cuts the name and adds a hash
-
-
-def config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
 
 
 def folder_name(root: Path) -> str:
@@ -30,15 +27,10 @@ def folder_name(root: Path) -> str:
 def project_folders(roots: Sequence[Path] | None) -> list[Path]:
     """The folders that may hold sessions which ran in or under these, or all of them."""
     starts = ("",) if roots is None else tuple(folder_name(root)[:_LONGEST_FOLDER_NAME] for root in roots)
-    return [folder for folder in config_folder().glob("projects/*") if folder.name.startswith(starts)]
+    return [folder for folder in config.folder().glob("projects/*") if folder.name.startswith(starts)]
 
 
 class ClaudeTranscripts(Transcripts):
-    def reader(self) -> type[Reader]:
-        from satchel.harnesses.claude.reader import ClaudeReader
-
-        return ClaudeReader
-
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         ours = [r for r in head if "type" in r and ("sessionId" in r or "parentUuid" in r or _is_message(r))]
         if not ours:
@@ -55,6 +47,17 @@ class ClaudeTranscripts(Transcripts):
         return records.newest_first(
             self, (path for folder in project_folders(roots) for path in folder.glob("*.jsonl"))
         )
+
+    def unread(self, roots: Sequence[Path] | None, is_read: Callable[[str], bool]) -> Iterator[Transcript]:
+        paths = []
+        for folder in project_folders(roots):
+            _, sessions, names = next(os.walk(folder), ("", [], []))
+            for name in names:
+                session, path = name.removesuffix(".jsonl"), f"{folder}{os.sep}{name}"
+                subagents = (folder / session).glob("subagents/**/agent-*.jsonl") if session in sessions else ()
+                if session != name and not (is_read(path) and all(is_read(str(part)) for part in subagents)):
+                    paths.append(Path(path))
+        return records.newest_first(self, paths)
 
     def subagents(self, transcript: Transcript) -> list[Transcript]:
         paths = sorted((transcript.path.parent / transcript.session / "subagents").glob("**/agent-*.jsonl"))
@@ -100,6 +103,3 @@ def _place(path: Path, uuid: str) -> int:
                 return position
             position += len(line)
     return 0
-
-
-TRANSCRIPTS = ClaudeTranscripts()

@@ -1,1 +1,20 @@
 """Codex CLI."""
+
+from satchel.harnesses.codex import config
+from satchel.harnesses.codex.transcripts import CodexTranscripts
+from satchel.harnesses.harness import Harness, lazy
+
+HARNESS = Harness(
+    name="codex",
+    title="Codex CLI",
+    transcripts=CodexTranscripts(),
+    reader=lazy(f"{__name__}.reader", "CodexReader"),
+    hooks=lazy(f"{__name__}.hooks", "HOOKS"),
+    setup=lazy(f"{__name__}.install", "SETUP"),
+    instructions=lazy(f"{__name__}.instructions", "INSTRUCTIONS"),
+    compacts_at=config.compacts_at,
+    caller=config.caller,
+    start=("codex",),
+    start_headless=("codex", "exec"),
+    resume=("codex", "resume"),
+)

@@ -1,17 +1,17 @@
 """Where Satchel goes in Codex's settings."""
 
 import json
-import os
 import re
-import tomllib
 from hashlib import sha256
 from pathlib import Path
 
 from satchel.base import saving
-from satchel.hooks.explorer import EXPLORER
-from satchel.install import jsonc
-from satchel.install.entries import Entry, Hook, OwnFile, Table
-from satchel.install.setup import Obstacle, Setup, Target, explorer, naming
+from satchel.harnesses.codex import config
+from satchel.harnesses.hooks import EXPLORER
+from satchel.harnesses.settings import jsonc
+from satchel.harnesses.settings.entries import Addition, Hook, OwnFile, Table
+from satchel.harnesses.settings.setup import Obstacle, Setup, Target, explorer
+from satchel.harnesses.settings.values import setting
 
 # Codex starts a server with few of the user's variables.
 _VARIABLES = [
@@ -26,9 +26,9 @@ class CodexSetup(Setup):
     name = "codex"
 
     def home(self) -> Path:
-        return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+        return config.folder()
 
-    def entries(self, target: Target) -> list[Entry]:
+    def entries(self, target: Target) -> list[Addition]:
         folder = self.folder(target)
         agent = explorer("codex/explore.toml", target)
         server = target.server() | {"env_vars": _VARIABLES}
@@ -51,12 +51,10 @@ class CodexSetup(Setup):
 
     def obstacles(self, target: Target) -> list[Obstacle]:
         path = self.home() / "config.toml"
-        with naming(path):
-            config = tomllib.loads(saving.read(path) or "")
-        if _table(config, "features").get("hooks") is False:
+        if setting(path, "features", "hooks") is False:
             return [Obstacle(f"{path} turns hooks off", "Remove `hooks = false` from [features].")]
         roots = target.project.worktrees()
-        if not target.user and all(_table(config, "projects", str(r)).get("trust_level") != "trusted" for r in roots):
+        if not target.user and all(setting(path, "projects", str(r), "trust_level") != "trusted" for r in roots):
             return [
                 Obstacle("Codex does not trust this project", "Start `codex` here, trust it, and approve the hooks.")
             ]
@@ -65,7 +63,7 @@ class CodexSetup(Setup):
             event = re.sub(r"\B(?=[A-Z])", "_", hook.event).lower()
             text = saving.read(hook.path) or ""
             for keys, _ in hook.places(text):
-                state = _table(config, "hooks", "state", f"{hook.path}:{event}:{keys[2]}:{keys[4]}")
+                state = setting(path, "hooks", "state", f"{hook.path}:{event}:{keys[2]}:{keys[4]}") or {}
                 approval = _approval(event, jsonc.get(text, keys))
                 if state.get("enabled") is False or state.get("trusted_hash") != approval:
                     waiting.append(hook.event)
@@ -74,7 +72,7 @@ class CodexSetup(Setup):
 
     def _hooks(self, target: Target) -> list[Hook]:
         """In a linked worktree, Codex reads the main checkout's hooks and the worktree's own settings."""
-        path = (self.home() if target.user else target.main_root / ".codex") / "hooks.json"
+        path = (self.home() if target.user else target.project.main_root / ".codex") / "hooks.json"
         return [self.hook(target, path, "SessionStart"), self.hook(target, path, "SubagentStart")]
 
 
@@ -83,12 +81,6 @@ def _approval(event: str, handler: dict[str, object]) -> str:
     identity = {"event_name": event, "hooks": [{"async": False, "timeout": 600} | handler]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{sha256(canonical.encode()).hexdigest()}"
-
-
-def _table(config: dict[str, object], *keys: str) -> dict[str, object]:
-    for key in keys:
-        config = inner if isinstance(inner := config.get(key), dict) else {}
-    return config
 
 
 SETUP = CodexSetup()

@@ -1,21 +1,21 @@
 """What Codex CLI loads."""
 
-import tomllib
 from pathlib import Path
-from typing import Any
 
+from satchel.harnesses.codex import config
 from satchel.harnesses.instructions.files import (
     Fault,
     InstructionFile,
+    Instructions,
     Place,
     existing,
-    home,
     read,
     read_raw,
     skills,
     unique,
     whole,
 )
+from satchel.harnesses.settings.values import first_setting
 
 FILE = "AGENTS.md"
 SIGNS = (".codex", "AGENTS.override.md")
@@ -25,10 +25,9 @@ CAP = 32 * 1024
 
 
 def load(place: Place) -> list[InstructionFile]:
-    user = home("CODEX_HOME", ".codex")
-    configs = [user, *(folder / ".codex" for folder in place.chain)]
-    settings = {name: value for folder in configs for name, value in _settings(folder / "config.toml").items()}
-    cap, more = settings.get("project_doc_max_bytes"), settings.get("project_doc_fallback_filenames")
+    user, settings = config.folder(), config.settings_files(place.folder)
+    configs = [path.parent for path in reversed(settings)]
+    cap, more = (first_setting(settings, name) for name in ("project_doc_max_bytes", "project_doc_fallback_filenames"))
     cap = cap if isinstance(cap, int) and cap >= 0 else CAP
     names = [*OWN, *(map(str, more) if isinstance(more, list) else [])]
 
@@ -60,8 +59,4 @@ def _cut(path: Path, data: bytes, room: int, cap: int) -> InstructionFile:
     )
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read(path))
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return {}
+INSTRUCTIONS = Instructions(FILE, SIGNS, SKILLS, load)

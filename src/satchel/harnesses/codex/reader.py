@@ -14,7 +14,7 @@ from satchel.harnesses.codex import messages, rollouts
 from satchel.harnesses.codex.outputs import json_object
 from satchel.harnesses.codex.tools import ToolReader
 from satchel.harnesses.content import digest, remember
-from satchel.harnesses.transcript import Json, Transcript, notice
+from satchel.harnesses.transcript import Json, Transcript, notice, titled
 from satchel.log.calls import make_call
 from satchel.log.events import (
     Branch,
@@ -22,6 +22,7 @@ from satchel.log.events import (
     Event,
     Notice,
     Prompt,
+    Quota,
     Reply,
     Result,
     Rewind,
@@ -74,6 +75,7 @@ class CodexReader(ToolReader):
     billed: bool = False  # this turn has usage records of its own
     total: int = 0
     fill: int = 0
+    quotas: dict[str, float] = {}  # the last share used of each
     compaction: Json = {}  # the last one, until its effect is known
 
     @property
@@ -161,7 +163,10 @@ class CodexReader(ToolReader):
     def _event(self, event: Json, transcript: Transcript) -> Iterable[Event]:
         match kind := event["type"]:
             case "token_count":
-                return self._counted(event["info"]) if event.get("info") else ()
+                counted = self._counted(event["info"]) if event.get("info") else ()
+                return [*counted, *self._quotas(event.get("rate_limits") or {})]
+            case "thread_name_updated" if event.get("thread_name"):
+                return [titled(event["thread_name"])]
             case "user_message" | "UserMessage":
                 typed = event.get("message") or "\n".join(part.get("text", "") for part in event.get("content", []))
                 return self._echo(messages.text_of(typed), transcript)
@@ -289,6 +294,22 @@ class CodexReader(ToolReader):
         elif self.total != known and not self.billed:
             yield self._usage(last, f"{self.total}.{last['input_tokens']}.{self._origin()}")
 
+    def _quotas(self, limits: Json) -> Iterator[Event]:
+        for period in filter(None, (limits.get("primary"), limits.get("secondary"))):
+            limit, minutes, used = (
+                limits.get("limit_id") or "",
+                period.get("window_minutes") or 0,
+                period["used_percent"],
+            )
+            if self.quotas.get(name := f"{limit}:{minutes}") != used:
+                self.quotas[name] = used
+                resets = period.get("resets_at") or (
+                    left + self.time if (left := period.get("resets_in_seconds")) else 0
+                )
+                yield Quota(
+                    limit=limit, minutes=minutes, used=used, resets=resets, key=f"{self.key}:{name}", time=self.time
+                )
+
     def _origin(self) -> str:
         """What tells forks' requests apart where turns have no id. A fork writes its replay in its first moment."""
         if self.turn:
@@ -328,7 +349,7 @@ def _first_dropped(header: rollouts.Header, transcript: Transcript) -> str:
     reader = CodexReader(thread=older.id, segment=older.ordinal)
     with suppress(OSError), records.open_bytes(path) as file:
         for record, position in records.lines(file):
-            with suppress(LookupError, TypeError, AttributeError, ValueError):
+            with suppress(*records.MALFORMED):
                 for event in reader.read(record or {}, transcript):
                     if isinstance(event, Prompt) and position > base.end_byte_offset:
                         return event.key

@@ -60,10 +60,6 @@ def _header(path: Path, _version: float) -> Header | None:
     return None
 
 
-def home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
-
-
 def in_home(folder: Path) -> Iterator[Path]:
     yield from folder.glob("sessions/*/*/*/rollout-*.jsonl")
     yield from folder.glob("archived_sessions/rollout-*.jsonl")
@@ -71,6 +67,19 @@ def in_home(folder: Path) -> Iterator[Path]:
 
 def _home_of(path: Path) -> Path | None:
     return next((one.parent for one in path.parents[:4] if one.name in ("sessions", "archived_sessions")), None)
+
+
+def titles(path: Path) -> dict[str, str]:
+    """The names of the threads in the home that holds this rollout."""
+    folder = _home_of(path)
+    return _titles(index := folder / "session_index.jsonl", modified(index)) if folder else {}
+
+
+@lru_cache(maxsize=1)
+def _titles(index: Path, _version: float) -> dict[str, str]:
+    with suppress(OSError), index.open("rb") as file:
+        return {str(row.get("id")): str(row.get("thread_name") or "") for row, _ in records.lines(file) if row}
+    return {}
 
 
 def beside(path: Path) -> Iterator[Path]:

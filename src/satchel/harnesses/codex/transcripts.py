@@ -3,16 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from satchel.harnesses.codex import rollouts
-from satchel.harnesses.transcript import Json, Layout, Reader, Transcript, Transcripts, modified
+from satchel.harnesses.codex import config, rollouts
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
 
 
 class CodexTranscripts(Transcripts):
-    def reader(self) -> type[Reader]:
-        from satchel.harnesses.codex.reader import CodexReader
-
-        return CodexReader
-
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         header = next(filter(None, map(rollouts.parse_header, head)), None)
         if header is None and any(_is_item(record) for record in head):
@@ -27,12 +22,15 @@ class CodexTranscripts(Transcripts):
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         seen = set()  # a rewind leaves a thread's older files behind
         for changed, path in sorted(
-            ((modified(path), path) for path in rollouts.in_home(rollouts.home())), reverse=True
+            ((modified(path), path) for path in rollouts.in_home(config.folder())), reverse=True
         ):
             header = rollouts.header(path)
             if header and not header.is_subagent and header.id not in seen:
                 seen.add(header.id)
                 yield Transcript("codex", path, header.id, header.cwd, changed)
+
+    def title(self, transcript: Transcript) -> str:
+        return rollouts.titles(transcript.path).get(transcript.session, "")
 
     def subagents(self, transcript: Transcript) -> list[Transcript]:
         children: dict[str, list[Transcript]] = {}
@@ -59,6 +57,3 @@ class CodexTranscripts(Transcripts):
 
 def _is_item(record: Json) -> bool:
     return record.get("type") in ("response_item", "event_msg") and isinstance(record.get("payload"), dict)
-
-
-TRANSCRIPTS = CodexTranscripts()

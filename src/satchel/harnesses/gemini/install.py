@@ -5,18 +5,20 @@ import os
 import sys
 from pathlib import Path
 
-from satchel.hooks.explorer import EXPLORER
-from satchel.install import jsonc
-from satchel.install.entries import Entry, OwnFile, Setting
-from satchel.install.program import command_line, program_of
-from satchel.install.setup import Obstacle, Setup, Target, explorer, setting
+from satchel.harnesses.gemini import config
+from satchel.harnesses.hooks import EXPLORER
+from satchel.harnesses.settings import jsonc
+from satchel.harnesses.settings.entries import Addition, OwnFile, Setting
+from satchel.harnesses.settings.program import command_line, program_of
+from satchel.harnesses.settings.setup import Obstacle, Setup, Target, explorer
+from satchel.harnesses.settings.values import setting
 
 
 class GeminiSetup(Setup):
     name = "gemini"
 
     def home(self) -> Path:
-        return Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser().absolute() / ".gemini"
+        return config.folder()
 
     def hook_line(self, target: Target) -> str:
         """Gemini CLI takes any status above 1 as a veto, so it would refuse every prompt once Satchel was deleted."""
@@ -25,7 +27,7 @@ class GeminiSetup(Setup):
     def load(self, data: bytes) -> object:
         return json.loads(jsonc.without_comments(data.decode()))
 
-    def entries(self, target: Target) -> list[Entry]:
+    def entries(self, target: Target) -> list[Addition]:
         folder = self.folder(target)
         settings = folder / "settings.json"
         agent = explorer("gemini/explore.md", target)
@@ -47,7 +49,7 @@ class GeminiSetup(Setup):
 
     def obstacles(self, target: Target) -> list[Obstacle]:
         root = target.project.root
-        for path in (root / ".gemini" / "settings.json", self.home() / "settings.json"):
+        for path in config.settings_files(root):
             is_listed = any(program_of(one, "hook", "gemini") for one in setting(path, "hooksConfig", "disabled") or [])
             if is_listed or setting(path, "hooksConfig", "enabled") is False:
                 return [Obstacle(f"{path} turns the hooks off", "Run /hooks enable-all there, or edit hooksConfig.")]

@@ -10,7 +10,7 @@ from satchel.base.text import epoch
 from satchel.harnesses.content import digest, remember
 from satchel.harnesses.gemini import messages
 from satchel.harnesses.gemini.tools import tool_events
-from satchel.harnesses.transcript import Json, Reader, Transcript
+from satchel.harnesses.transcript import Json, Reader, Transcript, titled
 from satchel.log.events import Compaction, Event, Notice, Prompt, Reply, Rewind, Stop, Summary, Thought, Usage
 
 REMEMBERED = 500  # messages with text; a compression keeps far fewer
@@ -43,7 +43,8 @@ class GeminiReader(Reader):
             case {"$set": dict() as fields} | ({"sessionId": _} as fields):
                 self.restarted = "sessionId" in fields
                 self.delegated |= fields.get("kind") == "subagent"
-                return self._replaced(fields.get("messages") or [], transcript)
+                title = [titled(fields["summary"])] if fields.get("summary") and not self.delegated else []
+                return [*title, *self._replaced(fields.get("messages") or [], transcript)]
         raise ValueError("not a message")
 
     def _replaced(self, history: list[Json], transcript: Transcript) -> Iterator[Event]:

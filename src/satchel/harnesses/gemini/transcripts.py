@@ -10,15 +10,11 @@ from msgspec.structs import replace
 
 from satchel.base.text import read_text
 from satchel.harnesses import records
-from satchel.harnesses.transcript import Json, Layout, Reader, Transcript, Transcripts, modified
+from satchel.harnesses.gemini import config
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
 
 
 class GeminiTranscripts(Transcripts):
-    def reader(self) -> type[Reader]:
-        from satchel.harnesses.gemini.reader import GeminiReader
-
-        return GeminiReader
-
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         header = head[0] if head else {}
         if "sessionId" not in header or "type" in header or not {"projectHash", "startTime", "messages"} & set(header):
@@ -33,9 +29,8 @@ class GeminiTranscripts(Transcripts):
         return [Transcript("gemini", path, session, cwd, modified(path), layout, agent)]
 
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
-        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
         folders = {}
-        for folder in home.glob("tmp/*"):
+        for folder in config.folder().glob("tmp/*"):
             root = _marked_root(folder) or _hashed_root(folder.name, roots or [Path.cwd()])
             if roots is None or (root and any(Path(root).resolve().is_relative_to(one) for one in roots)):
                 folders[folder] = root
@@ -95,6 +90,3 @@ def _hashed_root(name: str, roots: Sequence[Path]) -> str:
     from hashlib import sha256
 
     return next((str(root) for root in (*roots, Path.cwd()) if sha256(os.fsencode(root)).hexdigest() == name), "")
-
-
-TRANSCRIPTS = GeminiTranscripts()

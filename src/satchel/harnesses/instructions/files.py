@@ -62,6 +62,16 @@ class Place(Struct, frozen=True):
         return [folder for folder in [*reversed(self.folder.parents), self.folder] if folder.is_relative_to(self.root)]
 
 
+class Instructions(Struct, frozen=True):
+    """Which files a harness gives its model."""
+
+    file: str  # the name of its own instruction file
+    signs: tuple[str, ...]  # what shows, at a project's root, that the project uses it
+    skills: str  # where it finds a project's skills
+    load: Callable[[Place], list[InstructionFile]]  # the files that a session started there is sent, in order
+    memory: Callable[[Path], list[Path]] = lambda root: []  # the notes that it writes for itself, its index first
+
+
 def read(path: Path) -> str:
     """A file's text with plain newlines. Empty if it cannot be read, since a harness then skips it too."""
     return read_raw(path).replace("\r\n", "\n").replace("\r", "\n")
@@ -88,34 +98,6 @@ def existing(folder: Path, names: Iterable[str]) -> list[Path]:
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
-
-
-def home(variable: str, default: str) -> Path:
-    """A harness's own folder."""
-    return Path(os.environ.get(variable) or Path.home() / default)
-
-
-def json_value(path: Path, *keys: str) -> object:
-    """What lies under these keys in a JSON file that may have comments and trailing commas, or else None."""
-    import json
-
-    string = r'("(?:[^"\\]|\\.)*")'
-    text = re.sub(rf"{string}|//.*|/\*(?s:.*?)\*/", r"\1", read(path))
-    try:
-        value = json.loads(re.sub(rf"{string}|,(?=\s*[\]}}])", r"\1", text))
-        for key in keys:
-            value = value[key]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return None
-    return value
-
-
-def setting(path: Path, *keys: str) -> list[str]:
-    """A name, a list of names or a switch in such a file, as text."""
-    value = json_value(path, *keys)
-    if isinstance(value, bool):
-        return [str(value).lower()]
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]
 
 
 def whole(path: Path, base: Path | None = None) -> InstructionFile:

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from satchel.base import markdown
-from satchel.harnesses.instructions.files import Fault, InstructionFile, existing, read, real
+from satchel.harnesses.instructions.files import Fault, InstructionFile, existing, read, real, walk
 
 _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".zip")
 
@@ -22,6 +22,27 @@ class Syntax(Struct, frozen=True):
     outside: str  # what becomes of an import from outside the allowed folder
     sent: Callable[[str], str] = str  # the part of a file that the model gets, on the same lines
     name: Callable[[str], str] = str  # the file that a written path stands for
+
+
+# The most lenient syntax, and so what a writer may have meant.
+IMPORTS = Syntax(
+    pattern=r"(?:^|[\s*])@((?:[\w.~/])(?:\\ |[^\s*`\0])*)",
+    depth=4,
+    outside="outside the start folder, so it loads only once you approve that",
+    sent=lambda text: markdown.without_comments(markdown.front_matter(text)[1]),
+    name=lambda written: written.partition("#")[0].replace("\\ ", " ").rstrip(".,;:!?)"),
+)
+
+
+def rules(config: Path, base: Path) -> Iterator[InstructionFile]:
+    """The rules in a settings folder, whose `paths` are relative to `base`."""
+    for path in walk(config / "rules", "*.md"):
+        text = read(path)
+        paths = markdown.front_matter(text)[0].get("paths", [])
+        patterns = tuple(pattern for value in paths for pattern in markdown.split_commas(value))
+        rule = InstructionFile(path, IMPORTS.sent(text), "rule")
+        scoped = replace(rule, when="on_read", base=base, patterns=patterns, survives=False)
+        yield scoped if set(patterns) - {"**"} else rule
 
 
 def with_imports(file: InstructionFile, syntax: Syntax, within: Path | None) -> list[InstructionFile]:

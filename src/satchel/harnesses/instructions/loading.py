@@ -1,36 +1,32 @@
 """Which instruction files each harness loads. Hooks call this, so each harness's part is imported when needed."""
 
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import Protocol
 
 from satchel.base import markdown
 from satchel.base.project import find_project, satchel_folder
-from satchel.harnesses.claude import instructions as claude
-from satchel.harnesses.instructions.files import InstructionFile, Place, existing, real, skills, unique, whole
-from satchel.harnesses.instructions.imports import with_imports
+from satchel.harnesses import registry
+from satchel.harnesses.instructions.files import (
+    InstructionFile,
+    Instructions,
+    Place,
+    existing,
+    real,
+    skills,
+    unique,
+    whole,
+)
+from satchel.harnesses.instructions.imports import IMPORTS, rules, with_imports
 
-IMPORTS = claude.IMPORTS  # the most lenient syntax, and so what a writer may have meant
+# These names have spread beyond the tools that began them, and Satchel reads them all.
 SHARED = "AGENTS.md"
 NAMES = (SHARED, "CLAUDE.md", "GEMINI.md")
 PERSONAL = ("CLAUDE.local.md", "AGENTS.override.md")  # each is meant for one person or one harness
 
 
-class Loader(Protocol):
-    """A harness's module `instructions`."""
-
-    FILE: str  # the name of its own instruction file
-    SIGNS: tuple[str, ...]  # what shows, at a project's root, that the project uses it
-    SKILLS: str  # where it finds a project's skills
-
-    def load(self, place: Place) -> list[InstructionFile]:
-        """The files that a session started there is sent, in order."""
-
-
-def loader(harness: str) -> Loader:
-    found: Loader = import_module(f"satchel.harnesses.{harness}.instructions")
-    return found
+def instructions() -> dict[str, Instructions]:
+    """For each harness whose ways are known."""
+    return {harness.name: harness.instructions() for harness in registry.harnesses() if harness.instructions}
 
 
 def place_of(folder: Path, paths: Iterable[str | Path] = ()) -> Place:
@@ -51,11 +47,11 @@ def load_for_agent(folder: Path, paths: Sequence[str | Path] = ()) -> list[Instr
     files = []
     for parent in [*place.chain, *place.below]:
         found = [whole(path, parent if parent in place.below else None) for path in existing(parent, NAMES)[:1]]
-        for file in [*found, *claude.rules(parent / ".claude", parent)]:
+        for file in [*found, *rules(parent / ".claude", parent)]:
             if parent in place.below:
                 file.when, file.base, file.survives = "on_read", parent, False
             files += with_imports(file, IMPORTS, place.root)
-    folders = [parent / name for parent in place.chain for name in (claude.SKILLS, ".agents/skills")]
+    folders = [parent / name for parent in place.chain for name in (".claude/skills", ".agents/skills")]
     files += skills(folders, "- {name}: {description} ({path})", deep=True)
     files = unique([*own, *_inside(files, place.root)])
     return [file for file in files if file.when == "always" or _applies(file, place, paths)]
@@ -64,7 +60,7 @@ def load_for_agent(folder: Path, paths: Sequence[str | Path] = ()) -> list[Instr
 def scoped_rules(folder: Path, paths: Sequence[str | Path]) -> list[InstructionFile]:
     """The project's path-scoped rules that apply to any of these paths, which are absolute or relative to `folder`."""
     place = place_of(folder, paths)
-    found = [rule for parent in [*place.chain, *place.below] for rule in claude.rules(parent / ".claude", parent)]
+    found = [rule for parent in [*place.chain, *place.below] for rule in rules(parent / ".claude", parent)]
     return [rule for rule in _inside(found, place.root) if _applies(rule, place, paths)]
 
 
@@ -83,9 +79,8 @@ def compact_instructions(folder: Path) -> str:
 
 
 def auto_memory(root: Path) -> list[Path]:
-    """The files that Claude Code writes for itself about a project, its index first."""
-    folder = claude.memory_folder(root)
-    return list(dict.fromkeys([folder / "MEMORY.md", *sorted(folder.glob("*.md"))]))
+    """The files that harnesses write for themselves about a project, each one's index first."""
+    return [path for known in instructions().values() for path in known.memory(root)]
 
 
 def _inside(files: Iterable[InstructionFile], root: Path) -> list[InstructionFile]:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from satchel.base.text import decode
 from satchel.harnesses.records import parse
-from satchel.harnesses.transcript import UNSETTLED, Json
+from satchel.harnesses.transcript import UNSETTLED, Json, home
 
 TABLES = ("session", "message", "part")
 # A row is stamped before it is committed, so the last moments are always read again.
@@ -27,7 +27,7 @@ class Row(Struct, frozen=True):
 
 def paths() -> list[Path]:
     """The one that OPENCODE_DB names, or else one for each release channel."""
-    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share").absolute() / "opencode"
+    folder = home("XDG_DATA_HOME", ".local/share") / "opencode"
     named = os.environ.get("OPENCODE_DB")
     return [path for path in ([folder / named] if named else sorted(folder.glob("opencode*.db"))) if path.is_file()]
 
@@ -82,6 +82,8 @@ def changes(path: Path, session: str, since: int) -> Iterator[tuple[Json | None,
             stamps: dict[str, int] = dict(db.execute(query, [session]))
             present = {"present": list(stamps)}
             yield present, since
+            for parent, title in db.execute("SELECT parent_id, title FROM session WHERE id = ?", [session]).fetchall():
+                yield {"parent": parent, "title": title}, since
             for message, stamp in stamps.items():
                 if stamp > since or not since:
                     yield from ((record, since if stamp <= settled else UNSETTLED) for record in _message(db, message))

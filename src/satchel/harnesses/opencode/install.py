@@ -1,11 +1,11 @@
 """Where Satchel goes in OpenCode. The plugin declares the server and the subagent, so no settings file is edited."""
 
-import os
 from pathlib import Path
 
-from satchel.hooks.explorer import EXPLORER
-from satchel.install.entries import Entry, OwnFile
-from satchel.install.setup import EXPLORER_PURPOSE, Setup, Target, explorer_prompt, template
+from satchel.harnesses.hooks import EXPLORER
+from satchel.harnesses.opencode import config
+from satchel.harnesses.settings.entries import Addition, OwnFile
+from satchel.harnesses.settings.setup import EXPLORER_PURPOSE, Setup, Target, explorer_prompt, template
 
 
 class OpenCodeSetup(Setup):
@@ -13,9 +13,9 @@ class OpenCodeSetup(Setup):
     options = ("code", "explore", "trim")
 
     def home(self) -> Path:
-        return Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser().absolute() / "opencode"
+        return config.folder()
 
-    def entries(self, target: Target) -> list[Entry]:
+    def entries(self, target: Target) -> list[Addition]:
         plugin = template(
             "opencode/plugin.js",
             PROGRAM=target.program,

@@ -7,14 +7,15 @@ from pathlib import Path
 from satchel.harnesses.instructions.files import (
     XML_SKILL,
     InstructionFile,
+    Instructions,
     Place,
     existing,
-    home,
-    setting,
     skills,
     unique,
     whole,
 )
+from satchel.harnesses.opencode import config
+from satchel.harnesses.settings.values import names
 
 FILE = "AGENTS.md"
 SIGNS = (".opencode", "opencode.json", "opencode.jsonc")
@@ -23,14 +24,13 @@ NAMES = ("AGENTS.md", "CLAUDE.md")
 
 
 def load(place: Place) -> list[InstructionFile]:
-    user = home("XDG_CONFIG_HOME", ".config") / "opencode"
+    user = config.folder()
     paths = [*existing(user, [FILE]), *existing(Path.home(), [".claude/CLAUDE.md"])][:1]
     # The first name found in any folder up to the root is the only one read.
     by_name = ([path for folder in place.chain for path in existing(folder, [name])] for name in NAMES)
     paths += next(filter(None, by_name), [])
-    for folder in [user, *place.chain, *(folder / ".opencode" for folder in place.chain)]:
-        for config in existing(folder, ["opencode.json", "opencode.jsonc"]):
-            paths += [path for pattern in setting(config, "instructions") for path in _named(pattern, place)]
+    patterns = names(reversed(config.settings_files(place.folder)), "instructions")
+    paths += [path for pattern in patterns for path in _named(pattern, place)]
     files = [whole(path) for path in paths]
     files += [whole(path, folder) for folder in place.below for path in existing(folder, NAMES)[:1]]
     owners = (".claude", ".agents", ".opencode")
@@ -46,3 +46,6 @@ def _named(pattern: str, place: Place) -> list[Path]:
         for folder in place.chain
         for path in existing(folder, sorted(glob.glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
     ]
+
+
+INSTRUCTIONS = Instructions(FILE, SIGNS, SKILLS, load)

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from satchel.harnesses.content import digest, remember, without_images
 from satchel.harnesses.opencode.tools import task_report, tool_events
-from satchel.harnesses.transcript import Json, Reader, Transcript, notice
+from satchel.harnesses.transcript import Json, Reader, Transcript, notice, titled
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
     Call,
@@ -44,9 +44,9 @@ class OpenCodeReader(Reader):
                 return self._deleted(set(present))
             case {"revert": {"messageID": message}}:
                 return [Rewind(to=message, key=f"rewind:{message}")]
-            case {"parent": parent}:
+            case {"parent": parent, "title": title}:
                 self.delegated = bool(parent)
-                return ()
+                return [titled(title)] if title and not parent and not title.startswith("New session - ") else ()
         raise ValueError("not a message")
 
     def _deleted(self, present: set[str]) -> Iterator[Event]:

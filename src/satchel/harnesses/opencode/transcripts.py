@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from satchel.harnesses.opencode import database
-from satchel.harnesses.transcript import Json, Layout, Reader, Transcript, Transcripts, modified
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
 
 PART_TYPES = (
     *("text", "reasoning", "tool", "compaction", "subtask", "step-finish"),
@@ -13,11 +13,6 @@ PART_TYPES = (
 
 
 class OpenCodeTranscripts(Transcripts):
-    def reader(self) -> type[Reader]:
-        from satchel.harnesses.opencode.reader import OpenCodeReader
-
-        return OpenCodeReader
-
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         if layout == "database":
             return [_thread(path, row, row.id) for row in database.sessions(path) if not row.parent]
@@ -45,7 +40,7 @@ class OpenCodeTranscripts(Transcripts):
         if not isinstance(info, dict) or not isinstance(messages, list):
             yield None
             return
-        yield {"parent": info.get("parentID")}
+        yield {"parent": info.get("parentID"), "title": info.get("title")}
         for message in messages:
             yield from _sound(message)
         if info.get("revert"):
@@ -63,6 +58,3 @@ def _sound(record: object) -> Iterator[Json | None]:
         yield from [None] * (len(parts) - len(known))
         record = {**record, "parts": known}
     yield record if isinstance(record, dict) else None
-
-
-TRANSCRIPTS = OpenCodeTranscripts()

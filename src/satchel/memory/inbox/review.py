@@ -11,8 +11,7 @@ from satchel.base.masking import MASK, mask
 from satchel.base.saving import open_file
 from satchel.base.text import one_line, printable
 from satchel.harnesses.instructions.files import existing, real
-from satchel.harnesses.instructions.loading import NAMES, SHARED, loader
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.instructions.loading import NAMES, SHARED, instructions
 from satchel.memory.inbox import patches
 from satchel.memory.inbox.patches import Patch
 from satchel.memory.inbox.proposals import Proposal, Source, conflict
@@ -52,7 +51,7 @@ class Preview(Struct):
 
 def existing_lines(survey: Survey) -> list[Line]:
     """What the project's instruction files say now."""
-    files = [file for harness in TITLES for file in survey.load(harness, survey.root)]
+    files = [file for harness in instructions() for file in survey.load(harness, survey.root)]
     texts = {real(file.path): file.text for file in files if file.kind != "skill" and survey.is_ours(real(file.path))}
     return [
         Line(path, line.number, mask(line.text.strip()))
@@ -148,7 +147,8 @@ class Review:
         name = "".join(markdown.front_matter(text)[0].get("name", []))
         if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", name):
             raise SatchelError("A skill's header needs a `name:` of lower-case letters, digits and hyphens. Edit it.")
-        return self.root / loader([*self.survey.harnesses, "claude"][0]).SKILLS / name / "SKILL.md"
+        known = instructions()
+        return self.root / known[[*self.survey.harnesses, *known][0]].skills / name / "SKILL.md"
 
 
 def _require_pending(proposal: Proposal) -> None:

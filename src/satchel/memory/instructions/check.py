@@ -11,7 +11,7 @@ from msgspec import Struct
 from satchel.base import markdown
 from satchel.base.masking import find_secrets, mask
 from satchel.harnesses.instructions.files import InstructionFile, is_too_large, read, real, unique
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.registry import titles
 from satchel.memory.instructions import advice
 from satchel.memory.instructions.findings import Advice, Finding, shown
 from satchel.memory.instructions.inventory import Survey, cost, every_turn
@@ -34,7 +34,7 @@ class Report(Struct):
 def check(folder: Path, budget: int | None = None) -> Report:
     """Check the whole project, as sessions started in this folder or beside any instruction file would meet it."""
     survey = Survey(folder)
-    harnesses = list(survey.settings.harnesses or TITLES)
+    harnesses = list(survey.settings.harnesses or titles("instructions"))
     starts = dict.fromkeys([survey.root, survey.folder, *survey.folders])
     loads = {
         (name, start): survey.load(name, start, below=start == survey.root) for name in harnesses for start in starts
@@ -59,7 +59,7 @@ def check(folder: Path, budget: int | None = None) -> Report:
     for (harness, start), files in loads.items():
         found += _duplicates([file for file in files if file.when == "always" and file.path in prose])
         if budget and start == survey.folder:
-            found += _over_budget(files, TITLES[harness], budget)
+            found += _over_budget(files, titles()[harness], budget)
     for file in unique(file for name in harnesses for file in loads[name, survey.root] if file.path in prose):
         found += advice.scoped_rule(file) if file.when == "on_read" else advice.should_be_skills(file)
 

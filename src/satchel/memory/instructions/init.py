@@ -9,8 +9,8 @@ from satchel.base.errors import SatchelError
 from satchel.base.saving import open_file
 from satchel.base.text import one_line, read_text
 from satchel.harnesses.instructions.files import existing, read
-from satchel.harnesses.instructions.loading import NAMES, SHARED, compact_instructions, loader
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.instructions.loading import NAMES, SHARED, compact_instructions, instructions
+from satchel.harnesses.registry import titles
 from satchel.memory.instructions.commands import find_commands, is_main_folder
 from satchel.memory.instructions.inventory import Survey
 from satchel.memory.instructions.unloaded import loaded_in, reaches
@@ -62,15 +62,15 @@ def _connect(survey: Survey) -> Iterator[str]:
     """Import each AGENTS.md into the file of each harness that would not load it."""
     shared = [survey.root / SHARED, *(path for path in survey.documents if path.name == SHARED)]
     shared = list(dict.fromkeys(shared))
-    for harness in survey.settings.harnesses or TITLES:
-        name = loader(harness).FILE
+    for harness in survey.settings.harnesses or instructions():
+        name = instructions()[harness].file
         for path in shared if name != SHARED else []:
             # Falling back on AGENTS.md ends with anyone's first personal file, so a lone one is imported anyway.
             # With nested ones the fallback stays, since it loads them all.
             wanted = len(shared) == 1 and not (path.parent / name).exists()
             if wanted or not reaches(path, loaded_in(survey, harness, path.parent)):
                 if f"@{name}" in read(path):
-                    yield f"Left {name} alone: {SHARED} imports it, so {TITLES[harness]} cannot import {SHARED}."
+                    yield f"Left {name} alone: {SHARED} imports it, so {titles()[harness]} cannot import {SHARED}."
                 elif f"@{SHARED}" not in read(path.parent / name).split():
                     yield _add(survey.root, path.parent / name, f"@{SHARED}", f"an import of {SHARED}")
 

@@ -8,8 +8,7 @@ from satchel.base import settings, tokens
 from satchel.base.project import find_project
 from satchel.code.tree import ignore_rules
 from satchel.harnesses.instructions.files import InstructionFile, Place, real
-from satchel.harnesses.instructions.loading import NAMES, PERSONAL, loader
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.instructions.loading import NAMES, PERSONAL, instructions
 from satchel.memory.config import Settings
 from satchel.memory.instructions.repository import Repository
 
@@ -30,7 +29,9 @@ class Survey:
         """The harnesses that the project shows it uses."""
         if self.settings.harnesses is not None:
             return list(self.settings.harnesses)
-        return [name for name in TITLES if any((self.root / sign).exists() for sign in loader(name).SIGNS)]
+        return [
+            name for name, known in instructions().items() if any((self.root / sign).exists() for sign in known.signs)
+        ]
 
     @cached_property
     def documents(self) -> list[Path]:
@@ -50,7 +51,7 @@ class Survey:
     def load(self, harness: str, folder: Path, *, below: bool = True) -> list[InstructionFile]:
         """What a session started in the folder gets, at once and, with `below`, as it reads files there."""
         deeper = [path for path in self.folders if folder in path.parents] if below else []
-        return loader(harness).load(Place(folder, self.root, deeper))
+        return instructions()[harness].load(Place(folder, self.root, deeper))
 
     def is_ours(self, path: Path) -> bool:
         return path.is_relative_to(self.root) and not self.is_ignored(path)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from satchel.base.text import plural
 from satchel.harnesses.instructions.files import InstructionFile, is_too_large, real
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.registry import titles
 from satchel.memory.instructions.findings import shown
 from satchel.memory.instructions.inventory import Survey, cost, every_turn
 
@@ -32,7 +32,7 @@ class Loading(Struct):
 def overview(folder: Path) -> list[Loading]:
     survey = Survey(folder)
     found = []
-    for harness in TITLES:
+    for harness in titles("instructions"):
         files = survey.load(harness, survey.folder)
         known = {real(file.path) for file in files}
         here = (path for path in survey.documents if survey.folder.is_relative_to(path.parent))
@@ -46,7 +46,7 @@ def render(loadings: list[Loading]) -> str:
     lines = []
     width = min(max((len(shown(entry.path)) for loading in loadings for entry in loading.files), default=0), 52)
     for loading in loadings:
-        lines.append(f"{TITLES[loading.harness]}: {plural(loading.tokens_per_turn, 'token')} on every turn")
+        lines.append(f"{titles()[loading.harness]}: {plural(loading.tokens_per_turn, 'token')} on every turn")
         for entry in loading.files:
             size = "-" if entry.loads == "never" else f"{entry.tokens:,}"
             lines.append(f"  {size:>7}  {shown(entry.path):{width}}  {_describe(entry)}")

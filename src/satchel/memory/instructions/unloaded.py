@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from satchel.harnesses.instructions.files import InstructionFile, read, real, whole
-from satchel.harnesses.instructions.imports import with_imports
-from satchel.harnesses.instructions.loading import IMPORTS, NAMES, PERSONAL, SHARED, loader
-from satchel.harnesses.registry import TITLES
+from satchel.harnesses.instructions.imports import IMPORTS, with_imports
+from satchel.harnesses.instructions.loading import NAMES, PERSONAL, SHARED, instructions
+from satchel.harnesses.registry import titles
 from satchel.memory.instructions.findings import Finding
 from satchel.memory.instructions.inventory import Survey
 
@@ -44,7 +44,7 @@ def find_unloaded(survey: Survey) -> Iterator[Finding]:
 
 
 def _missed(path: Path, harness: str, loaded: Sequence[InstructionFile]) -> Iterator[Finding]:
-    title, own = TITLES[harness], loader(harness).FILE
+    title, own = titles()[harness], instructions()[harness].file
     beside = [file for file in loaded if file.path.parent in (path.parent, path.parent / ".claude")]
     if reaches(path, loaded):
         imported = with_imports(whole(path), IMPORTS, path.parent)[1:] if path.name in (SHARED, own) else []
@@ -72,7 +72,7 @@ def _points_to(name: str, path: Path) -> bool:
 
 def _dormant(file: InstructionFile, harness: str, survey: Survey) -> Iterator[Finding]:
     if file.kind == "skill" and file.when == "never" and not file.description:
-        yield Finding(file.path, 1, "unloaded", f"{TITLES[harness]} never lists this skill: {file.note}")
+        yield Finding(file.path, 1, "unloaded", f"{titles()[harness]} never lists this skill: {file.note}")
     if file.kind == "rule" and file.patterns:
         paths = (survey.root / name for name in survey.repository.files)
         if not any(map(file.applies_to, paths)):

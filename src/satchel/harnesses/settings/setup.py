@@ -4,22 +4,15 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from satchel.base import saving
-from satchel.base.errors import SatchelError
 from satchel.base.project import Project
-from satchel.harnesses import registry
-from satchel.hooks.explorer import EXPLORER
-from satchel.install import jsonc
-from satchel.install.entries import Entry, Hook
-from satchel.install.program import command_line
+from satchel.harnesses.hooks import EXPLORER
+from satchel.harnesses.settings.entries import Addition, Hook
+from satchel.harnesses.settings.program import command_line
 
 EXPLORER_PURPOSE = "Finds where and how something is done in this codebase. Read-only; reports briefly, with file:line."
 
@@ -31,12 +24,6 @@ class Target(Struct, frozen=True):
     user: bool
     program: list[str]
     options: frozenset[str] = frozenset()
-
-    @property
-    def main_root(self) -> Path:
-        """The repository's main checkout, when this is a linked worktree."""
-        shared = self.project.git_dir
-        return shared.parent if shared and shared.name == ".git" else self.project.root
 
     def server(self, *, code: bool = False) -> dict[str, Any]:
         flags = ["--code"] if code or "code" in self.options else []
@@ -59,7 +46,7 @@ class Setup:
         """The harness's folder of user settings."""
         raise NotImplementedError
 
-    def entries(self, target: Target) -> list[Entry]:
+    def entries(self, target: Target) -> list[Addition]:
         """All that could be installed, whichever options are chosen. The first shows that Satchel is installed."""
         raise NotImplementedError
 
@@ -74,17 +61,6 @@ class Setup:
     def load(self, data: bytes) -> object:
         """Read JSON as strictly as the harness does. Satchel itself edits looser files."""
         return json.loads(data.decode())
-
-    def unreadable(self, target: Target) -> Obstacle | None:
-        path = self.entries(target)[0].path
-        try:
-            if path.suffix == ".json" and path.is_file():
-                self.load(path.read_bytes())
-        except ValueError as error:
-            place = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-            step = "Save it as plain JSON: UTF-8 with no byte-order mark, no comments and no trailing commas."
-            return Obstacle(f"{registry.TITLES[self.name]} cannot read {path}{place}, so it runs no hook from it", step)
-        return None
 
     def withheld(self, target: Target) -> dict[str, str]:
         """Options that would displace something of the user's, each with the reason."""
@@ -104,18 +80,13 @@ class Setup:
         return Hook(path=path, option=option, harness=self.name, event=event, command=command, matcher=matcher)
 
 
-def setup_of(harness: str) -> Setup:
-    found: Setup = import_module(f"satchel.harnesses.{harness}.install").SETUP
-    return found
-
-
 def template(name: str, **values: object) -> str:
     """A file under harnesses/, with each $NAME replaced by its value as JSON, which YAML and TOML read too."""
     return re.sub(r"\$([A-Z]+)\b", lambda found: json.dumps(values[found[1]], ensure_ascii=False), _packaged(name))
 
 
 def explorer_prompt() -> str:
-    return _packaged("../install/explore.md")
+    return _packaged("settings/explore.md")
 
 
 def explorer(name: str, target: Target) -> str:
@@ -125,21 +96,5 @@ def explorer(name: str, target: Target) -> str:
     return text + prompt if name.endswith(".md") else text
 
 
-def setting(path: Path, *keys: str) -> Any:
-    """A value in one of the harness's JSON files, or None."""
-    with naming(path):
-        return jsonc.get(saving.read(path) or "", keys)
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Turn a parser's complaint into an error that names the file."""
-    try:
-        yield
-    except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise SatchelError(f"{path} cannot be used: {cause}. Nothing was changed; correct it and try again.") from error
-
-
 def _packaged(name: str) -> str:
-    return (Path(__file__).parents[1] / "harnesses" / name).read_text(encoding="utf-8")
+    return (Path(__file__).parents[1] / name).read_text(encoding="utf-8")

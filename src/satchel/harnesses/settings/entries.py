@@ -9,8 +9,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from satchel.install import jsonc
-from satchel.install.program import program_of
+from satchel.harnesses.settings import jsonc
+from satchel.harnesses.settings.program import program_of
+from satchel.harnesses.settings.values import value_in
 
 OWN_FILE_MARK = "Written by satchel install"
 
@@ -24,7 +25,7 @@ class Before(Struct, omit_defaults=True):
     folders: list[str] = []  # made for it
 
 
-class Entry(Struct, kw_only=True):
+class Addition(Struct, kw_only=True):
     path: Path
     option: str = ""  # the flag that it belongs to; none for what is always installed
 
@@ -50,7 +51,7 @@ class Entry(Struct, kw_only=True):
         raise NotImplementedError
 
 
-class Hook(Entry, kw_only=True):
+class Hook(Addition, kw_only=True):
     """A command hook, in the format that Claude Code, Codex and Gemini CLI share."""
 
     harness: str
@@ -95,7 +96,7 @@ class Hook(Entry, kw_only=True):
         return groups
 
 
-class Setting(Entry, kw_only=True):
+class Setting(Addition, kw_only=True):
     """A JSON object with a `command` that runs `satchel VERB`. Keys that the user adds to it are kept."""
 
     keys: tuple[str, ...]
@@ -131,7 +132,7 @@ class Setting(Entry, kw_only=True):
         return _delete(text, self.keys, before)
 
 
-class Switch(Entry, kw_only=True):
+class Switch(Addition, kw_only=True):
     """A JSON value of `true`, under a name that is Satchel's."""
 
     keys: tuple[str, ...]
@@ -150,10 +151,7 @@ class Table(Setting, kw_only=True):
     """The same in TOML. It is appended as text, so that the bytes before it never change."""
 
     def current(self, text: str) -> Any:
-        value: Any = tomllib.loads(text)
-        for key in self.keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return value_in(text, self.keys, is_toml=True)
 
     def add(self, text: str, before: Before) -> str:
         import tomlkit
@@ -184,7 +182,7 @@ class Table(Setting, kw_only=True):
         return text
 
 
-class OwnFile(Entry, kw_only=True):
+class OwnFile(Addition, kw_only=True):
     """A whole file. Once the user edits it, it is theirs."""
 
     text: str
@@ -209,7 +207,7 @@ class OwnFile(Entry, kw_only=True):
         return ""
 
 
-class Exclusion(Entry, kw_only=True):
+class Exclusion(Addition, kw_only=True):
     """Lines in git's personal ignore list, since our entries name a path on this machine."""
 
     owner: str  # names the block
