@@ -15,7 +15,7 @@ START = 1_776_000_000_000
 TOKENS = {"total": 1150, "input": 100, "output": 30, "reasoning": 20, "cache": {"read": 1000, "write": 0}}
 SCHEMA = """
     PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
-    CREATE TABLE session (id PRIMARY KEY, parent_id, directory, time_created, time_updated);
+    CREATE TABLE session (id PRIMARY KEY, parent_id, directory, time_created, time_updated, title);
     CREATE TABLE message (id PRIMARY KEY, session_id, time_created, time_updated, data);
     CREATE TABLE part (id PRIMARY KEY, message_id, time_updated, data);
     CREATE TABLE credential (value); INSERT INTO credential VALUES ('secret');
@@ -65,7 +65,7 @@ class Store:
         self.clock += 1
         record = numbered(number, message, session)
         name = record["info"].pop("id")
-        self.db.execute("REPLACE INTO session VALUES (?, ?, '/home/dev/shop', 0, ?)", [session, parent, self.clock])
+        self.db.execute("REPLACE INTO session VALUES (?, ?, '/home/dev/shop', 0, ?, '')", [session, parent, self.clock])
         row = [name, session, START + number, self.clock, json.dumps(record["info"])]
         self.db.execute("REPLACE INTO message VALUES (?, ?, ?, ?, ?)", row)
         for part in record["parts"]:

@@ -118,7 +118,7 @@ def test_a_cut_gzip_gives_what_it_has(story, tmp_path):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "it is empty"), (b"# Notes\n", "no whole JSON record"), (b'{"name": "shop"}\n', "not theirs")],
+    [(b"", "it is empty"), (b"# Notes\n", "no whole JSON record"), (b'{"name": "shop"}\n', "of another kind")],
 )
 def test_a_file_that_is_no_transcript_gets_one_line(satchel, tmp_path, data, cause):
     (tmp_path / "file").write_bytes(data)
