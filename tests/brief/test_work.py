@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,6 @@ from hypothesis import strategies as st
 from support.repos import commit, git
 from support.story import Story, section
 
-from satchel.activity.shell.effects import effects
 from satchel.base import tokens
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
@@ -40,22 +40,6 @@ def test_reading_without_editing_gives_a_useful_brief(story, brief):
     text = brief()
     assert section(text, "Explored").splitlines()[1].startswith("- refund.py#10-40, 90-99 (3 reads)")
     assert "retries without a limit" in section(text, "The agent said (its own claims")
-
-
-@pytest.mark.parametrize(
-    ("line", "writes"),
-    [
-        ("cat > a.py <<'EOF'\nif x > y: pass\nEOF", ["a.py"]),
-        ("cd api && sed -i 's/a/b/' views.py 2>/dev/null", ["api/views.py"]),
-        ("echo 'a > b' | tee -a 'my notes.md'", ["my notes.md"]),
-        ("git mv a.py b.py", ["a.py", "b.py"]),
-        ("python3 - <<E\np = 'a.py'\nopen(p, 'w').write('')\nE", ["a.py"]),
-        ("pytest 2>&1 >/dev/null", []),
-        ("sed -n 1p a.py > $OUT", []),
-    ],
-)
-def test_files_that_a_shell_line_writes(line, writes):
-    assert effects(line).writes == writes
 
 
 def test_changes_leave_out_what_failed_and_name_symbols(story, brief, repo):
@@ -144,3 +128,53 @@ def test_commits_are_not_credited_to_the_branch_that_is_checked_out_now(story, b
     story.branch = "feat"
     story.prompt().shell("git commit -m Add", answer).shell("git push", " * [new branch]      feat -> feat")
     assert f"Branch main: 1 commit in this session, {place}, pushed [" in brief()
+
+
+CONFLICT = "CONFLICT (content): Merge conflict in cart.py\nAutomatic merge failed; fix conflicts and then commit."
+
+
+def test_a_merge_that_the_record_left_open_is_stated_until_it_is_committed(story, satchel, repo):
+    story.cwd = "/home/dev/gone"
+    story.prompt().shell("git merge main", CONFLICT, 1)
+    assert (
+        "A git merge is in progress (as recorded), stopped at conflicts in cart.py [e4]"
+        in satchel("brief", story.path).stdout
+    )
+    story.shell("git commit -am Merge", "[fix 1a2b3c4] Merge")
+    assert "in progress" not in satchel("brief", story.path).stdout
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
+def test_the_tree_tells_what_is_in_progress(story, brief, repo, operation):
+    git(repo, "branch", "other")
+    commit(repo, {"README.md": "ours"})
+    git(repo, "switch", "-q", "other")
+    commit(repo, {"README.md": "theirs"})
+    with pytest.raises(subprocess.CalledProcessError):
+        git(repo, operation, "main")
+    story.prompt().shell("git merge main", CONFLICT, 1)
+    assert f"A git {operation} is in progress, stopped at conflicts in README.md" in brief()
+    git(repo, operation, "--abort")
+    assert "in progress" not in brief()
+
+
+@pytest.mark.parametrize("place", [".claude/worktrees/refunds", "../shop-refunds"])
+@pytest.mark.parametrize("removed", [False, True])
+def test_a_session_works_where_its_latest_records_say(story, satchel, repo, place, removed):
+    tree, path = (repo / place).resolve(), story.prompt().edit("README.md").path
+    git(repo, "worktree", "add", "-q", str(tree), "-b", "refunds")
+    story.cwd, story.branch = tree, "refunds"
+    story.shell("pytest", "1 passed").edit("refund.py")
+    if removed:
+        git(repo, "worktree", "remove", str(tree))
+    text = satchel("brief", path).stdout
+    assert f"It now works in {tree}." in text
+    assert "- `pytest`: passed" in text and "stale: refund.py changed since" in text
+    assert ("Branch refunds (as recorded)" if removed else "Branch refunds: nothing uncommitted") in text
+
+
+@pytest.mark.parametrize(("stop_reason", "now"), [(None, "working on"), ("end_turn", "this request was answered")])
+def test_an_automatic_compaction_ends_no_turn(story, brief, stop_reason, now):
+    message = {"content": [{"type": "text", "text": "That needs an import."}], "stop_reason": stop_reason}
+    story.prompt().record("assistant", message=message).compact(9000, "Adding refunds.")
+    assert f"## Now: {now}" in brief()

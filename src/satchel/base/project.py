@@ -59,15 +59,19 @@ def find_project(folder: Path | str = ".") -> Project:
     """Read git's own pointer files, which is much quicker than starting git."""
     start = Path(os.path.realpath(folder))
     for root in (start, *start.parents):
-        entry = root / ".git"
         try:
-            git_dir = _follow(entry) if entry.is_file() else entry
+            git_dir = own_git_dir(root)
             if (git_dir / "HEAD").is_file():
                 shared = git_dir / "commondir"
                 return Project(root, _follow(shared) if shared.is_file() else git_dir.resolve())
         except (OSError, ValueError):
             continue  # a folder that we may not enter is no repository of ours
     return Project(start)
+
+
+def own_git_dir(root: Path) -> Path:
+    """Where git keeps this worktree's HEAD and index."""
+    return _follow(entry) if (entry := root / ".git").is_file() else entry
 
 
 def _follow(pointer: Path) -> Path:

@@ -4,13 +4,12 @@ import re
 
 from msgspec import Struct
 
-from satchel.activity.checks.runners import Kind, runs_everything
-from satchel.activity.shell.effects import effects
+from satchel.activity.checks.runners import runs_everything
+from satchel.activity.steps import Kind
 from satchel.base.patterns import holds, literal, without
-from satchel.brief.commits import pushes
 from satchel.brief.facts import Facts
 from satchel.brief.prose.excerpts import sentences
-from satchel.brief.status import Check, TextOf
+from satchel.brief.status import Standing
 
 _GOOD = (
     r"(?::| [-–—]| and they)? (?:(?:is|are|were|was|now|all|still|have|has|both|\d+(?:/\d+)?) ){0,3}"
@@ -48,12 +47,10 @@ class Correction(Struct):
     number: int  # the event that shows it
 
 
-def corrections(
-    summary: str, facts: Facts, text_of: TextOf, checks: list[Check], before: int | None = None
-) -> list[Correction]:
+def corrections(summary: str, facts: Facts, checks: list[Standing], before: int | None = None) -> list[Correction]:
     """What the summary gets wrong and still matters. Events from `before` on happened after it was written."""
     said = [sentence.translate(_MARKUP).strip(" -.✅✓").lower() for sentence in sentences(summary[-60_000:])]
-    found = [*_about_checks(said, checks), *_about_plan(said, facts), *_about_push(said, facts, text_of)]
+    found = [*_about_checks(said, checks), *_about_plan(said, facts), *_about_push(said, facts)]
     return [correction for correction, started in found if before is None or started < before]
 
 
@@ -70,36 +67,40 @@ def _claims(said: list[str], claim: str, subjects: list[str]) -> bool:
     return False
 
 
-def _about_checks(said: list[str], checks: list[Check]) -> list[tuple[Correction, int]]:
+def _about_checks(said: list[str], checks: list[Standing]) -> list[tuple[Correction, int]]:
     found = []
     for kind, (noun, subject, claim) in _SUBJECTS.items():
-        runs = [check for check in checks if kind in check.kinds]
+        runs = [run for run in checks if kind in run.check.kinds]
         if not runs or not _refutes(last := runs[0], kind, runs[1:]):
             continue
         # A claim about the very command counts too, as in "`pytest -x` passes".
-        own = " ".join(last.parts[0].words).translate(_MARKUP).lower()[:200] if len(last.parts) == 1 else subject
+        own = (
+            " ".join(last.check.parts[0].words).translate(_MARKUP).lower()[:200]
+            if len(last.check.parts) == 1
+            else subject
+        )
         if _claims(said, f"{_LEAD}(?:{noun}|{literal(own)}){_GOOD}", [*subject.split("|"), own]):
-            ending = _ENDINGS.get(last.verdict, "has no result")
+            ending = _ENDINGS.get(last.check.verdict, "has no result")
             text = f"It says {claim}. The last run, `{last.shown(120)}`, {ending}."
-            found.append((Correction(text, last.run.number), last.run.call.number))
+            found.append((Correction(text, last.step.number), last.step.call.number))
     return found
 
 
-def _refutes(last: Check, kind: Kind, earlier: list[Check]) -> bool:
+def _refutes(last: Standing, kind: Kind, earlier: list[Standing]) -> bool:
     """Whether this run leaves no room for the claim that all checks of its kind pass."""
     # One failing test refutes "the tests pass". A linter that fails on one file may just have been misused.
-    if kind != "test" and not all(runs_everything(part.words) for part in last.parts):
+    if kind != "test" and not all(runs_everything(part.words) for part in last.check.parts):
         return False
-    if effects(last.run.call.command).rewrite.startswith("git"):
+    if last.step.rewrite.startswith("git"):
         return False  # it ran on other code, as when a fix is stashed to see its test fail
-    passed = [check for check in earlier if check.verdict == "passed"]
-    if not last.run.finished:
+    passed = [run for run in earlier if run.check.verdict == "passed"]
+    if not last.step.finished:
         return not passed and not last.last_passed
-    if any(c.covers(last, part, loosely=True) and not c.changed for c in passed for part in last.parts):
+    if any(c.covers(last, part, loosely=True) and not c.changed for c in passed for part in last.check.parts):
         return False  # the same code has passed, so this run was mistyped or cut short
-    if last.verdict == "killed":
+    if last.check.verdict == "killed":
         return not last.last_passed or bool(last.changed_since_pass)
-    return last.verdict == "failed" and last.kinds == {kind}  # with two kinds, either may have failed
+    return last.check.verdict == "failed" and last.check.kinds == {kind}  # with two kinds, either may have failed
 
 
 def _about_plan(said: list[str], facts: Facts) -> list[tuple[Correction, int]]:
@@ -115,9 +116,10 @@ def _about_plan(said: list[str], facts: Facts) -> list[tuple[Correction, int]]:
     return [(Correction(f"It says the plan was approved. {ending}", run.number), run.call.number)]
 
 
-def _about_push(said: list[str], facts: Facts, text_of: TextOf) -> list[tuple[Correction, int]]:
-    tried = pushes(facts, text_of)  # after one that went through, the claim may be about that one
-    if not tried or any(push.succeeded is not False for push in tried) or not _claims(said, _PUSHED, ["push"]):
+def _about_push(said: list[str], facts: Facts) -> list[tuple[Correction, int]]:
+    tried = [step for step in facts.git if step.git and step.git.push]
+    # After one that went through, the claim may be about that one.
+    if not tried or any(s.git and s.git.push != "failed" for s in tried) or not _claims(said, _PUSHED, ["push"]):
         return []
-    run = tried[-1].run
+    run = tried[-1]
     return [(Correction("It says the work was pushed. The last push failed.", run.number), run.call.number)]

@@ -1,23 +1,24 @@
-"""Folding a session's events into its facts."""
+"""Folding a session's conversation and steps into its facts."""
 
-import re
 from collections import deque
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from satchel.activity.shell.effects import effects
+from satchel.activity import stored
+from satchel.activity.steps import Git, Step
+from satchel.base import paths
 from satchel.base.text import shorten
-from satchel.brief.facts import KEPT, OPENS_TURN, SCRATCH, Facts, Run, Said, Touch, check_key, is_outside
+from satchel.brief.facts import KEPT, OPENS_TURN, Facts, Said, Touch
 from satchel.brief.prose.excerpts import focus_words, matches
 from satchel.brief.prose.instructions import standing_sentences, withdrawals
 from satchel.brief.prose.requests import stands_alone
+from satchel.brief.tree import workplace
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
     Branch,
-    Call,
     Compaction,
     Event,
     Note,
@@ -25,24 +26,24 @@ from satchel.log.events import (
     Plan,
     Prompt,
     Reply,
-    Result,
     Stop,
     Summary,
     Todo,
 )
 from satchel.log.store import Log, Session
 
-_NEW_BRANCH = r"git (?:checkout -[bB]|switch(?: -[cC])?) (\w[\w./-]*)"
 _MAX_PROMPT = 20_000
 
 
 def gather(log: Log, session: Session, focus: str = "", agent: str = "") -> Facts:
     """The session's facts or, with `agent`, those of one subagent's thread."""
-    kinds = (Prompt, Reply, Call, Result, Plan, Note, Notice, Compaction, Summary, Stop, Branch)
+    kinds = (Prompt, Reply, Plan, Note, Notice, Compaction, Summary, Stop, Branch)
     events = log.events(session, kinds, texts=(Prompt, Reply, Note, Summary, Stop, Branch))
+    steps = stored.steps(log, session)
     if agent:
         events = (replace(event, agent="") for event in events if event.agent == agent)
-    facts = fold(session, events, focus)
+        steps = (replace(step, call=replace(step.call, agent="")) for step in steps if step.call.agent == agent)
+    facts = fold(session, events, steps, focus)
     _find_threads(log, facts)
     if (
         facts.state == "empty"
@@ -68,17 +69,25 @@ def _find_threads(log: Log, facts: Facts) -> None:
             run.child = max(shared, key=shared.__getitem__)
 
 
-def fold(session: Session, events: Iterable[Event], focus: str = "") -> Facts:
-    folding = _Folding(Facts(session), focus_words(focus))
-    for event in events:
-        folding.add(event)
-    folding.close_reply(ended_turn=folding.facts.state == "answered")
-    folding.facts.elsewhere = _elsewhere(folding.facts)
-    return folding.facts
+def fold(session: Session, events: Iterable[Event], steps: Iterable[Step], focus: str = "") -> Facts:
+    folding, waiting = _Folding(facts := Facts(session, session.cwd), focus_words(focus)), iter(events)
+    event = next(waiting, None)
+    for step in chain(steps, [None]):
+        while event and (step is None or event.number < step.call.number):
+            folding.add(event)
+            event = next(waiting, None)
+        if step:
+            folding.add_step(step)
+    folding.close_reply(ended_turn=facts.state == "answered")
+    facts.folder = workplace(session.cwd, folding.worked_in or session.cwd)
+    facts.changes = {facts.relative(path): touch for path, touch in folding.changes.values()}
+    facts.reads = {facts.relative(path): touch for path, touch in folding.reads.values()}
+    facts.elsewhere = _elsewhere(facts)
+    return facts
 
 
 def _elsewhere(facts: Facts) -> str:
-    folders = {key[0] for key in facts.checks if is_outside(key[0]) and key[0] != facts.relative(".")}
+    folders = {key[0] for key in facts.checks if not paths.inside(facts.folder, key[0])}
     held = {folder: sum(path.startswith(f"{folder}/") for path in facts.changes) for folder in sorted(folders)}
     return max((folder for folder in held if held[folder] > 2), key=held.__getitem__, default="")
 
@@ -86,22 +95,17 @@ def _elsewhere(facts: Facts) -> str:
 class _Folding(Struct):
     facts: Facts
     focus: list[str]
-    clock: float = 0.0
     reply: Reply | None = None  # the latest, until it is known whether it ended its turn
     spoken: Reply | None = None
-    background: dict[str, Run] = {}
+    ended: bool = False  # the record says that the turn ended after that reply
+    worked_in: str = ""
+    changes: dict[str, tuple[str, Touch]] = {}  # by `paths.key`, each with its first spelling
+    reads: dict[str, tuple[str, Touch]] = {}
     rules: list[str] = []
     checked: bool = False  # the latest call was Satchel's own check of a task, which may overrule the agent's answer
 
     def add(self, event: Event) -> None:
-        if not event.agent:
-            self.clock = max(self.clock, event.time)
-        # A rewind takes back words and plans. What the tools did to the files stays done.
-        if isinstance(event, Call):
-            self._call(event)
-        elif isinstance(event, Result):
-            self._result(event)
-        elif isinstance(event, Note):
+        if isinstance(event, Note):
             self.facts.notes.append(event)
         elif event.undone:
             return
@@ -130,17 +134,18 @@ class _Folding(Struct):
                     self.spoken = None  # a new request has come between
                 facts.said.append(Said(event, self.spoken, rules))
                 facts.state = "working"
-                if event.via in OPENS_TURN:
-                    facts.last = None
+                facts.last = None if event.via in OPENS_TURN else facts.last
             case Reply():
                 self.close_reply(ended_turn=facts.state == "answered" and not event.interim)
                 self.reply = self.spoken = facts.last = event
+                self.ended = event.final
                 # Some versions do not record that a call is about to follow. Words that end in a colon say so.
                 facts.state = "working" if event.interim or event.text.rstrip().endswith((":", "：")) else "answered"
                 if matches(event.text, self.focus):
                     facts.in_focus.append(event)
             case Stop(reason="completed"):
                 facts.state = "answered" if isinstance(facts.last, Reply) else facts.state
+                self.ended = True
             case Stop() if facts.state != "answered" or event.reason == "interrupted" or self.checked:
                 facts.state = "error" if event.reason == "error" else "interrupted"
                 facts.last = event if event.text else facts.last
@@ -148,6 +153,8 @@ class _Folding(Struct):
                 facts.plan, facts.plan_number = _revised(facts.plan, event), event.number
             case Compaction():
                 facts.compactions, facts.summary = facts.compactions + 1, None
+                if event.trigger == "auto" and facts.state == "answered" and not self.ended:
+                    facts.state = "working"  # a harness compacts by itself only to make another request
             case Summary():
                 facts.summary = event
                 facts.task = event.number if self._is_starting() and not facts.said else facts.task
@@ -161,86 +168,61 @@ class _Folding(Struct):
         facts = self.facts
         return not (facts.task or facts.last or len(facts.said) > 1 or (facts.said and facts.compactions))
 
-    def _call(self, call: Call) -> None:
-        facts = self.facts
-        run = facts.pending[call.call] = Run(call, (call.time if call.agent else self.clock, call.number))
+    def add_step(self, step: Step) -> None:
+        """A rewind takes back words and plans. What the tools did to the files stays done."""
+        facts, call = self.facts, step.call
         if not call.undone and call.action != "plan":
             facts.steps.setdefault(call.agent, deque(maxlen=6)).append(call)
-        if call.agent or call.undone:
+        if not call.agent and not call.undone:
+            self._in_turn(step)
+        if not step.finished:
+            facts.pending.append(step)
             return
+        for path, removed in step.changes.items():
+            _touch(self.changes, path, step).removed = removed
+        for path, ranges in () if call.agent else step.reads.items():
+            _touch(self.reads, path, step).ranges += ranges
+        if step.rewrite:
+            facts.rewrites.append(step)
+        if step.git:
+            self._git(step, step.git)
+        if step.check:
+            facts.checks.setdefault(step.check.key, deque(maxlen=KEPT)).append(step)
+        elif step.jobs and not call.agent:
+            facts.commands.append(step)
+
+    def _in_turn(self, step: Step) -> None:
+        facts, call = self.facts, step.call
         self.checked = call.tool == "satchel"
         if call.tool not in (USER_SHELL, "satchel"):  # neither is a step of the agent's
             self.close_reply(ended_turn=False)
-            facts.last, facts.state = run, "working"
+            facts.last, facts.state = step, "working"
+        if not call.command or step.changes or step.check or step.commits:  # a look around moves nobody
+            self.worked_in = step.folder
         if call.action == "subagent":
-            facts.subagents.append(run)
-            self.background[call.call] = run
+            facts.subagents.append(step)
         elif call.action == "propose":
-            earlier = facts.proposal and facts.proposal.result
-            facts.approved_before |= bool(earlier and earlier.outcome == "ok")
-            facts.proposal = run
+            facts.approved_before |= bool(facts.proposal and facts.proposal.outcome == "ok")
+            facts.proposal = step
         elif call.action == "search" and call.label:
             facts.searches.append(call)
 
-    def _result(self, result: Result) -> None:
-        run = self.facts.pending.get(result.call) or self.background.get(result.call)
-        if run is None:
-            return
-        run.child = run.child or result.child
-        if result.outcome != "running":
-            run.endings.append(result.number)
-        if run.finished:
-            return
-        run.result = result
-        if result.outcome == "running":
-            self.background[result.call] = run
-            return
-        del self.facts.pending[result.call]
-        if result.outcome != "refused":
-            self._finished(run, succeeded=result.outcome == "ok")
-
-    def _finished(self, run: Run, *, succeeded: bool) -> None:
-        call, facts = run.call, self.facts
-        if call.command:
-            self._shell(run, succeeded=succeeded)
-        elif call.action == "edit" and succeeded:
-            for path in call.paths:
-                _touch(facts.changes, facts.relative(path, call.cwd), run)
-        elif call.action == "read" and succeeded:
-            for path in call.paths:
-                self._read(path, run, call.lines)
-
-    def _read(self, path: str, run: Run, lines: tuple[int, int] | None) -> None:
-        if not run.call.agent and not (path := self.facts.relative(path, run.call.cwd)).startswith(SCRATCH):
-            _touch(self.facts.reads, path, run).ranges.append(lines)
-
-    def _shell(self, run: Run, *, succeeded: bool) -> None:
-        call, facts = run.call, self.facts
-        done = effects(call.command)
-        for name in done.writes if succeeded else done.sure_writes:
-            if not (path := facts.relative(name, call.cwd)).startswith((*SCRATCH, ".git/")):
-                _touch(facts.changes, path, run).removed = name in done.removes
-        for name, lines in done.reads if succeeded else ():
-            self._read(name, run, lines)
-        if done.rewrite:
-            facts.rewrites.append(run)
-        switched = succeeded and not call.agent and {"checkout", "switch"} & {*done.git}
-        if switched and (named := re.search(_NEW_BRANCH, call.command)):
-            # Some harnesses record the branch only at the start.
-            facts.branch, facts.branch_number = named[1], call.number
-        if "commit" in done.git or "push" in done.git:
-            facts.git.append(run)
-        if key := check_key(facts, call):
-            facts.checks.setdefault(key, deque(maxlen=KEPT)).append(run)
-        elif not call.agent:
-            facts.commands.append(run)
+    def _git(self, step: Step, git: Git) -> None:
+        facts = self.facts
+        if git.branch and not step.call.agent:  # some harnesses record the branch only at the start
+            facts.branch, facts.branch_number = git.branch, step.call.number
+        if git.commits or git.push:
+            facts.git.append(step)
+        if git.stopped:
+            facts.stopped = step
+        elif facts.stopped and facts.stopped.git and facts.stopped.git.stopped in git.ended:
+            facts.stopped = None
 
 
-def _touch(files: dict[str, Touch], path: str, run: Run) -> Touch:
-    touch = files.get(path) or files.setdefault(path, Touch(run.began))
-    touch.moment = max(touch.moment, run.began)
-    touch.removed = False
-    touch.numbers.append(run.call.number)
+def _touch(files: dict[str, tuple[str, Touch]], path: str, step: Step) -> Touch:
+    _, touch = files.get(key := paths.key(path)) or files.setdefault(key, (path, Touch(step.began)))
+    touch.moment = max(touch.moment, step.began)
+    touch.numbers.append(step.call.number)
     return touch
 
 

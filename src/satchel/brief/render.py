@@ -78,4 +78,5 @@ def openings(found: Snapshot, title: str, opener: str = "") -> list[str]:
     skipped = found.log.skipped(facts.session)
     damage = f" Skipped {plural(skipped, 'record')} that could not be read." if skipped else ""
     where = f" {facts.brief_paths(facts.elsewhere)} is {one_line(facts.elsewhere, 300)}." if facts.elsewhere else ""
+    where += f" It now works in {one_line(facts.folder, 300)}." if facts.folder != facts.session.cwd else ""
     return [f"{title} Taken from the log; `{opener}` opens any reference.{where}{damage}", title + damage]

@@ -103,7 +103,7 @@ def _work(found: Snapshot) -> tuple[list[ChangeFields], list[CheckFields], list[
     return (
         [ChangeFields(path, found.symbols(path), _ref(found, touch.numbers[-1])) for path, touch in changes],
         [
-            CheckFields(c.run.call.command, c.verdict, bool(c.changed or c.rewrite), _ref(found, c.run.number))
+            CheckFields(c.step.call.command, c.check.verdict, bool(c.changed or c.rewrite), _ref(found, c.step.number))
             for c in found.checks
         ],
         [Cited(call_title(run.call), _ref(found, run.number)) for run in work.unfinished(found.facts)],

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from satchel.activity.fold import fold
+from satchel.activity.steps import Step
+from satchel.base.paths import relative
 from satchel.gauge.cost import cache
 from satchel.gauge.cost.prices import Prices
+from satchel.gauge.figures import describe
 from satchel.gauge.fill.limits import Point, limits
 from satchel.gauge.fill.timeline import Item, Request, Timeline, by_kind, main_thread, timeline
 from satchel.gauge.signals.health import EXPERIMENTAL, signals
 from satchel.gauge.signals.signal import Signal
-from satchel.gauge.steps import describe, files_read, relative
 from satchel.log.events import Event
 from satchel.log.references import reference
 from satchel.log.store import Session
@@ -90,7 +93,7 @@ def measure(
     point: Point | None = None,
 ) -> tuple[Report, Timeline]:
     events = main_thread(events)
-    line = timeline(events)
+    line, steps = timeline(events), fold(events, session.cwd)
     limit = limits(line, session.harness, point, prices, window)
     resending = cache.Resending(line, prices)
     parts, held = line.parts(), line.held()
@@ -102,7 +105,7 @@ def measure(
         return item.tokens * parts.get(item.kind, 0) // whole[item.kind] if shrinks else item.tokens
 
     def weight(item: Item, tokens: int, cost: float | None, others: int = 0) -> Weight:
-        label = describe(item.call, session.cwd) if item.call else relative(item.label, session.cwd)
+        label = describe(item.call, session.cwd) if item.call else item.label.removeprefix(f"{session.cwd}/")
         label += " (the call itself)" * (item.kind == "calls") + f", and {others} more" * bool(others)
         return Weight(reference(session, item.number), label, tokens, resending.sends(item), cost)
 
@@ -116,7 +119,7 @@ def measure(
         return Sign(signal.name, signal.evidence, signal.next_step, refs, signal.active, signal.name in EXPERIMENTAL)
 
     heaviest = sorted((item for item in held if item.tokens), key=lambda item: -item.tokens)[:HEAVIEST]
-    tools, files = _results(held, parts.get("results", 0), session.cwd)
+    tools, files = _results(held, steps, parts.get("results", 0), session.cwd)
     grown = sorted((r for r in line.requests if r.jump > 0 and r.added), key=lambda request: -request.jump)
     breaks = [Break(reference(session, b.number), b.tokens, b.cause, b.cost) for b in cache.breaks(line, prices)]
     report = Report(
@@ -136,20 +139,21 @@ def measure(
         heaviest=[weight(item, share(item), resending.cost(item)) for item in heaviest],
         jumps=[jump(request) for request in grown[:JUMPS]],
         cache=Cache(cache.hit_rate(line.requests), breaks),
-        signals=[sign(signal) for signal in signals(events, line, limit, session, experimental=experimental)],
+        signals=[sign(signal) for signal in signals(events, steps, line, limit, session, experimental=experimental)],
     )
     return report, line
 
 
-def _results(held: list[Item], total: int, cwd: str) -> tuple[dict[str, int], dict[str, int]]:
+def _results(held: list[Item], steps: Sequence[Step], total: int, cwd: str) -> tuple[dict[str, int], dict[str, int]]:
     """Tool results by tool and by file, scaled to their share of the fill."""
     results = [item for item in held if item.kind == "results"]
     share = total / max(sum(item.tokens for item in results), 1)
+    reads = {step.call.number: step.reads for step in steps}
     tools: Counter[str] = Counter()
     files: Counter[str] = Counter()
     for item in results:
         tools[item.tool] += round(item.tokens * share)
-        paths = files_read(item.call, cwd) if item.call else ()
+        paths = reads.get(item.call.number, ()) if item.call else ()
         for path in paths:
-            files[path] += round(item.tokens * share / len(paths))
+            files[relative(path, cwd)] += round(item.tokens * share / len(paths))
     return dict(tools.most_common()), dict(files.most_common())

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from satchel.activity.fold import fold
 from satchel.base.text import one_line
 from satchel.gauge.cost import cache
 from satchel.gauge.cost.prices import Prices
@@ -49,7 +50,8 @@ def status(log: Log, session: Session, prices: Prices, live: Live, now: float, p
     pieces = [fill(tokens, limit.window, point, estimated=estimated)]
     if not line.estimated:
         pieces += [_jump(line.requests), _cache(line.requests, live, now)]
-    pieces += [f"! {signal.headline}" for signal in signals(events, line, limit, session)[:1] if signal.active]
+    found = signals(events, fold(events, session.cwd), line, limit, session)
+    pieces += [f"! {signal.headline}" for signal in found[:1] if signal.active]
     return " · ".join(filter(None, pieces))
 
 

@@ -12,7 +12,7 @@ import msgspec
 
 from satchel.harnesses import records, registry
 from satchel.harnesses.transcript import UNSETTLED, Json, Reader, Transcript, titled
-from satchel.log.events import Compaction, Event, Usage
+from satchel.log.events import Call, Compaction, Event, Usage
 from satchel.log.forget import has_forgotten
 from satchel.log.notes import bind
 from satchel.log.store import Log, Session
@@ -86,7 +86,7 @@ def _read(log: Log, session: Session, transcript: Transcript) -> None:
                 events, finished = _batch(transcript, file, cursor)
                 cursor.stamp, first = stamp if finished else "", False
                 log.append(session, events)
-                bind(log, session, events)
+                bind(log, session, events, _is_noting)
                 _save(log, session, transcript, cursor)
 
 
@@ -177,6 +177,12 @@ def _cursor(log: Log, session: Session, transcript: Transcript) -> Cursor:
         return msgspec.convert(json.loads(data), Cursor) if data else Cursor()
     except ValueError:
         return Cursor()  # another version wrote it. Reading it all again doubles nothing.
+
+
+def _is_noting(call: Call) -> bool:
+    from satchel.activity.lines import takes_note  # few batches hold a note's receipt
+
+    return takes_note(call)
 
 
 def _save(log: Log, session: Session, transcript: Transcript, cursor: Cursor) -> None:

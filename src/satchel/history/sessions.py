@@ -157,8 +157,9 @@ def _latest(log: Log, project: Project) -> Session:
 
 
 def _runs_satchel(log: Log, session: Session) -> bool:
-    calls = unanswered(log, session)
-    return any("satchel" in call.command and call.time > time.time() - RECEIPT_SECONDS for call in calls)
+    from satchel.activity.lines import satchel_commands
+
+    return any(satchel_commands(call) for call in unanswered(log, session) if call.time > time.time() - RECEIPT_SECONDS)
 
 
 def unanswered(log: Log, session: Session) -> list[Call]:

@@ -2,31 +2,18 @@
 
 import time
 
-from satchel.activity.shell.parsing import Command, operands, split
+from satchel.activity.lines import shows_originals
 from satchel.harnesses.hooks import Returned
 from satchel.hooks.live import Live
 from satchel.log.events import Call, Result
 from satchel.window.compaction.clip import clip
 
 KEPT_CHARACTERS = 4_000
-# Each with the number of operands from which one is a file.
-_PRINTERS = {"cat": 1, "nl": 1, "bat": 1, "head": 1, "tail": 1, "less": 1, "more": 1, "sed": 2, "awk": 2, "jq": 2}
 
 
 def is_trimmable(call: Call) -> bool:
     """File reads are left alone, by tool or by shell, since edits are matched against them. So is a recall."""
-    if call.action not in ("shell", "search"):
-        return False
-    return not any(_reads(command) for command in split(call.command))
-
-
-def _reads(command: Command) -> bool:
-    """`head` and its kind read a file only if they name one; in a pipe they filter."""
-    program = command.words[0] if command.words else ""
-    names = [word for word in operands(command) if not word.lstrip("+").isdigit()]
-    if program == "git":
-        return bool({"show", "diff", "cat-file"}.intersection(names[:3]))
-    return program == "satchel" or (program in _PRINTERS and len(names) >= _PRINTERS[program])
+    return call.action in ("shell", "search") and not shows_originals(call)
 
 
 def shortened(live: Live, returned: Returned) -> str:

@@ -35,6 +35,7 @@ class Reply(Base):
     """What the agent said."""
 
     interim: bool = False  # the record shows that the turn went on after it
+    final: bool = False  # the record shows that the model ended its turn with it
 
 
 class Thought(Base):

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -49,21 +49,13 @@ def notes_in(log: Log, session: Session) -> list[Note]:
     return [note for note in log.events(session, [Note]) if isinstance(note, Note)]
 
 
-def bind(log: Log, session: Session, events: list[Event]) -> None:
-    """Move into the session the notes whose receipts these stored events show."""
+def bind(log: Log, session: Session, events: list[Event], is_noting: Callable[[Call], bool]) -> None:
+    """Move into the session the notes whose receipts these stored events show. A file that holds one makes no note."""
     for result in events:
-        if isinstance(result, Result) and _MARK in result.text and _is_noting(log, session, result):
-            log.append(session, list(_receipted(log, session, result)))
-
-
-def _is_noting(log: Log, session: Session, result: Result) -> bool:
-    """A file or a page that only holds the mark makes no note."""
-    call = log.event(session, log.number_of(session, f"call:{result.call}") or 0)
-    if not isinstance(call, Call):
-        return False
-    if call.command:
-        return bool(re.search(r"satchel(?:\.exe)?['\"]? note\b", call.command))
-    return bool(re.search(r"satchel\w*note$", call.tool) or (call.action == "other" and "satchel__note" in call.text))
+        if isinstance(result, Result) and _MARK in result.text:
+            call = log.event(session, log.number_of(session, f"call:{result.call}") or 0)
+            if isinstance(call, Call) and is_noting(call):
+                log.append(session, list(_receipted(log, session, result)))
 
 
 def _receipted(log: Log, session: Session, result: Result) -> Iterator[Note]:

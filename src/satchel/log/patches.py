@@ -28,6 +28,18 @@ def patch_paths(patch: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path.strip() for _, path in re.findall(f"(?m)^{_HEADER}", patch)))
 
 
+def removed_paths(patch: str) -> set[str]:
+    """The files that it deletes, or moves elsewhere, and does not make again."""
+    if "*** Delete File: " not in patch and "*** Move to: " not in patch:
+        return set()
+    removed, last = set[str](), ""
+    for action, path in re.findall(f"(?m)^{_HEADER}", patch):
+        removed |= {last} if action == "Move to" else set()
+        last = path.strip()
+        removed = removed | {last} if action == "Delete File" else removed - {last}
+    return removed
+
+
 def read_patch(patch: str) -> list[Change]:
     """One change for each hunk, its context lines on both sides."""
     hunks: list[tuple[str, bool, list[str]]] = []

@@ -39,7 +39,22 @@ _NO_TESTS = (
 )
 _SOME_TESTS = r"(?m)^ok\s[^\[\n]*$|--- PASS|\b[1-9]\d* pass(?:ed|ing)|Tests run: [1-9]|^Ran [1-9]"
 _ERROR_LINE = r"(?i)\b(?:\w*error|fail\w*|panic\w*|assert\w*|expected|undefined)\b|^E  |^\S+\.\w+:\d+|^[✗×✖]"
-_NO_NEWS = ("Exit code", "--- PASS", "=== ", "ok ", "PASS ", "✓", "$ ")
+_PYTEST_LINE = r"^(?:E  |>  |FAILED |ERROR |\S+\.py:\d+: \w+$)|\d (?:failed|errors?)\b"
+# Code that a runner quotes around an error, and the frames of a stack.
+_SOURCE_LINE = r"^(?:>? *\d+ *[|│] |at .*:\d+\)?$|(?:self\.)?assert\w*[ (][^:]*$|expected = |raise |def )"
+_NO_NEWS = (
+    "Exit code",
+    "--- PASS",
+    "=== RUN",
+    "=== PAUSE",
+    "=== CONT",
+    "=== NAME",
+    "ok ",
+    "PASS ",
+    "(pass)",
+    "✓",
+    "$ ",
+)
 _CLOSING_LINES = 8
 
 
@@ -61,9 +76,12 @@ def ends_well(output: str, *, tests: bool, lines: int = _CLOSING_LINES) -> bool:
 
 
 def error_lines(output: str, most: int = 6) -> list[str]:
-    """The lines of a failed run that say what is wrong."""
+    """The lines of a failed run that say what is wrong: those that its runner marks, or else any that read so."""
     text = output if len(output) < 40_000 else f"{output[:20_000]}\n{output[-20_000:]}"
     lines = [line.strip() for line in printable(text).splitlines() if line.strip(" =-_\t")]
     lines = [line for line in dict.fromkeys(lines) if not line.startswith(_NO_NEWS) and " PASSED" not in line]
-    telling = [line for line in lines if holds(line[:300], _ERROR_LINE)] or lines[-most:]
+    telling = [line for line in lines if holds(line[:300], _ERROR_LINE) and not holds(line[:300], _SOURCE_LINE)]
+    if any(line.startswith("E  ") for line in telling):  # pytest prints the test's source, and marks what it raised
+        telling = [line for line in telling if holds(line[:300], _PYTEST_LINE)]
+    telling = telling or lines[-most:]
     return telling if len(telling) <= most else [*telling[: most - 2], *telling[-2:]]

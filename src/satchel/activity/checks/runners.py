@@ -1,13 +1,13 @@
 """Which commands are tests, builds or linters, and when one run takes in another."""
 
 import posixpath
-from collections.abc import Sequence
-from typing import Literal
+from functools import lru_cache
+from itertools import pairwise
 
-from satchel.activity.shell.parsing import unwrap
+from satchel.activity.shell.syntax import unwrap
+from satchel.activity.steps import Kind
 
-Kind = Literal["test", "lint", "build"]
-Words = Sequence[str]
+Words = tuple[str, ...]
 
 
 def _names(text: str) -> frozenset[str]:
@@ -44,7 +44,13 @@ _NOT_A_RUN = _names(
     "--show-only --notest --exit-zero --clearCache"
 )
 _NO_RUN_OF = {"make": "-n", "just": "-n", "ninja": "-t", "ctest": "-N", "tsc": "-v", "eslint": "-v", "tox": "-l"}
-_NOT_TARGETS = _names("install i add remove rm uninstall get doc list ls view info mod tasks clean new init create why")
+# A target with one of these in its name prepares a check, or tidies up after it.
+_AROUND_A_CHECK = _names(
+    "watch install dev clean setup seed up down start stop reset teardown prepare init generate gen serve open logs "
+    "report list migrate"
+)
+_INSTALLING = _names("install i add remove rm uninstall")
+_BEFORE_TARGET = _names("run run-script r task run-many affected")
 _NO_TESTS = ("-DskipTests", "-Dmaven.test.skip")
 _INTERPRETERS = ("python", "node", "bash", "sh", "ruby", "php", "tsx")
 _SCRIPTS = (".sh", ".py", ".js", ".mjs", ".ts", ".rb")
@@ -60,6 +66,7 @@ _SELECTORS = _names("-k -m -run -t -g -p -e --grep --filter --tests --test --ign
 _WIDENING = ("-tags", "--features", "--all-features", "-race")
 
 
+@lru_cache(maxsize=1024)
 def kind_of(words: Words) -> Kind | None:
     """What a simple command checks, if anything."""
     if not words:
@@ -82,6 +89,8 @@ def kind_of(words: Words) -> Kind | None:
         if not names or {"-c", "-e", "-"} & set(words):
             return None
         program, names = names[0].rpartition("/")[2], names[1:]
+    if program == "golangci-lint" and names[:1] != ["run"]:
+        return None
     if program in _KIND_OF_PROGRAM:
         return "test" if program == "xcodebuild" and "test" in names else _KIND_OF_PROGRAM[program]
     if program in _RUNNERS:
@@ -110,14 +119,26 @@ def _kind_of_target(program: str, names: list[str], words: Words) -> Kind | None
         return "test"
     if first == "run" and program in ("go", "cargo", "dotnet", "swift", "bazel", "deno"):
         return None
-    if (program, first) == ("npm", "ci") or (first in _NOT_TARGETS and program not in _TARGET_LISTS):
+    if (program, first) == ("npm", "ci"):
         return None
     if program in _PACKAGE_RUNNERS and first in _KIND_OF_PROGRAM:
         return _KIND_OF_PROGRAM[first]
     if program.startswith("gradle"):  # `:app:testDebugUnitTest`, and `-x test` leaves a task out
         kept = [name for index, name in enumerate(words) if words[index - 1] != "-x" and name in names]
         names = [next((t for t in ("test", "lint", "assemble") if f":{t}" in f":{name}"), name) for name in kept]
-    return next((kind for name in names[:3] if "/" not in name and (kind := _named_kind(name))), None)
+    names = names[:3] if program in _TARGET_LISTS else _targets(words)
+    return next((kind for name in names if "/" not in name and (kind := _named_kind(name))), None)
+
+
+def _targets(words: Words) -> list[str]:
+    """The words that may name what is run. Those after them are its arguments, as in `mise current golangci-lint`."""
+    names = []
+    for before, word in pairwise(words):
+        if not word.startswith(("-", "+")) and word not in _BEFORE_TARGET and word != "workspace":
+            names.append(word)
+            if word in _INSTALLING or not ((before.startswith("-") and "=" not in before) or before == "workspace"):
+                break  # it is no option's value
+    return names
 
 
 def _kind_of_script(name: str) -> Kind | None:
@@ -129,7 +150,7 @@ def _kind_of_script(name: str) -> Kind | None:
 
 def _named_kind(name: str) -> Kind | None:
     pieces = name.replace("type-check", "typecheck").replace("-", ":").replace("_", ":").split(":")
-    if {"watch", "install", "dev", "clean", "setup", "seed"} & set(pieces) or "." in name:
+    if not _AROUND_A_CHECK.isdisjoint(pieces) or "." in name:
         return None
     return _TARGETS.get(pieces[0]) or _TARGETS.get(pieces[-1])
 

@@ -3,14 +3,13 @@
 from collections.abc import Collection
 
 from satchel.activity.checks.outputs import error_lines, is_empty
-from satchel.activity.checks.verdicts import check_parts
+from satchel.activity.steps import Step, TextOf
 from satchel.base.text import one_line, shorten
-from satchel.brief.facts import OPENS_TURN, Facts, Run, Said
+from satchel.brief.facts import OPENS_TURN, Facts, Said
 from satchel.brief.layout import GAP, Item, Rank, Section, aged, claimed, error_block, indented, item, quoted
 from satchel.brief.prose.excerpts import announces
 from satchel.brief.prose.instructions import MAX_RULE
 from satchel.brief.prose.requests import closing_question, is_paste, question_in, replies_to, stands_alone
-from satchel.brief.status import TextOf
 from satchel.log.events import Reply, Stop
 from satchel.log.references import call_title
 
@@ -210,11 +209,11 @@ def claims_section(facts: Facts) -> Section:
     return Section("The agent said (its own claims, not checked)", [items[number] for number in sorted(items)])
 
 
-def _last_output(facts: Facts, run: Run, text_of: TextOf) -> list[tuple[float, str]]:
+def _last_output(facts: Facts, run: Step, text_of: TextOf) -> list[tuple[float, str]]:
     """What the last call gave, which the agent has not acted on yet. A check's error stands with the checks."""
-    if not run.result or check_parts(run.call.command):
+    if not run.result or run.check:
         return []
-    output = facts.brief_paths(text_of(run.number))
+    output = facts.brief_paths(run.output(text_of))
     if run.result.outcome == "failed" and (error := error_lines(output, 4)):
         return [(Rank.STATE, error_block(error))]
     if run.result.outcome == "ok" and run.call.action in ("shell", "search") and not is_empty(output):
@@ -231,7 +230,7 @@ def stop_section(facts: Facts, text_of: TextOf) -> Section:
         entry = item(rank, short, (Rank.STATE, medium), (Rank.USEFUL + 0.5, full))
     elif isinstance(last, Stop):
         entry = item(rank, f"The turn ended in an error: {one_line(last.text, 300)} [e{last.number}]")
-    elif isinstance(last, Run):
+    elif isinstance(last, Step):
         outcome = _OUTCOMES[last.result.outcome] if last.result else "no result was seen, so check before repeating it"
         title = facts.brief_paths(call_title(last.call, 160))
         line = f"The last step was {title}; {outcome} [e{last.number}]"
@@ -242,7 +241,7 @@ def stop_section(facts: Facts, text_of: TextOf) -> Section:
     else:
         entry = item(rank, "The session holds no request and no work.")
     earlier = [call for call in facts.steps.get("", ()) if call.number > facts.turn_start]
-    if isinstance(last, Run):
+    if isinstance(last, Step):
         earlier = [call for call in earlier if call is not last.call]
     if facts.state == "answered" or not earlier:
         return Section("Where it stopped", [entry])

@@ -1,21 +1,17 @@
 """The brief's sections on what the tools did."""
 
-from satchel.activity.shell.effects import effects
-from satchel.activity.shell.parsing import split
+from satchel.activity.steps import SCRATCH, Commit, Step, TextOf
+from satchel.base.paths import is_absolute
 from satchel.base.text import one_line, plural
-from satchel.brief.commits import commits, pushes
-from satchel.brief.facts import SCRATCH, Facts, Run, Touch, is_outside
+from satchel.brief.facts import Facts, Touch
 from satchel.brief.layout import Item, Rank, Section, aged, claimed, error_block, indented, item
 from satchel.brief.snapshot import Snapshot
-from satchel.brief.status import Check, TextOf
+from satchel.brief.status import Standing
 from satchel.brief.tree import Tree
 from satchel.log.references import call_title
 
 _FILES_WITH_SYMBOLS = 12
 _FILES_OUTSIDE = 6
-_LOOKING = {"git", "gh", "ls", "cat", "head", "tail", "wc", "grep", "rg", "find", "sed", "nl", "pwd", "cd", "echo"}
-_LOOKING |= {"sleep", "which", "sort", "jq", "awk", "mkdir", "rm", "cp", "mv", "true", "satchel", "for", "done"}
-_LOOKING |= {"printf", "gofmt", "touch", "chmod", "file", "stat", "tree", "diff"}
 
 
 def listed(names: list[str], most: int = 3) -> str:
@@ -47,8 +43,8 @@ def explored_section(facts: Facts, text_of: TextOf) -> Section:
         )
     # Files that were changed are listed as such. Of the rest, the most read come first, then the latest.
     read = [(path, touch) for path, touch in facts.reads.items() if path not in facts.changes]
-    read.sort(key=lambda entry: (not is_outside(entry[0]), len(entry[1].numbers), entry[1].moment), reverse=True)
-    inside = sum(not is_outside(path) for path, _ in read)
+    read.sort(key=lambda entry: (not is_absolute(entry[0]), len(entry[1].numbers), entry[1].moment), reverse=True)
+    inside = sum(not is_absolute(path) for path, _ in read)
     for place, (path, touch) in enumerate(read[: min(25, inside + _FILES_OUTSIDE)]):
         times = f" ({len(touch.numbers)} reads)" if len(touch.numbers) > 1 else ""
         line = f"- {facts.brief_paths(one_line(path, 200))}{_ranges(touch)}{times} [e{touch.numbers[-1]}]"
@@ -59,7 +55,7 @@ def explored_section(facts: Facts, text_of: TextOf) -> Section:
     return Section("Explored", items, "explored")
 
 
-def subagent_answer(facts: Facts, run: Run, text_of: TextOf) -> tuple[int, str]:
+def subagent_answer(facts: Facts, run: Step, text_of: TextOf) -> tuple[int, str]:
     number, text = max(((number, text_of(number)) for number in run.endings), key=lambda ending: len(ending[1]))
     if not text and (own := facts.findings.get(run.child)):
         return own[-1].number, own[-1].text
@@ -93,12 +89,37 @@ def changes_section(found: Snapshot) -> Section:
                 *fuller,
             )
         )
-    return Section("Changes", items + _git_items(facts, found.text_of, found.tree), "changes")
+    return Section("Changes", items + _git_items(facts, found.tree) + _stopped(facts, found.tree), "changes")
 
 
-def _git_items(facts: Facts, text_of: TextOf, tree: Tree | None) -> list[Item]:
-    made, push = commits(facts, text_of), next(reversed(pushes(facts, text_of)), None)
-    recorded = made[-1].branch if made and made[-1].branch and made[-1].number > facts.branch_number else facts.branch
+def _stopped(facts: Facts, tree: Tree | None) -> list[Item]:
+    """A merge, rebase or the like that was left in progress. The tree knows better than the record."""
+    step = facts.stopped
+    state = tree or (step and step.git)
+    if not state or not state.stopped:
+        return []
+    conflicts = f", stopped at conflicts in {listed(state.conflicts, 6)}" if state.conflicts else ""
+    line = f"A git {state.stopped} is in progress{'' if tree else ' (as recorded)'}{conflicts}"
+    return [item(Rank.URGENT, line + (f" [e{step.number}]" if step else ""))]
+
+
+def _commits(facts: Facts) -> list[tuple[Commit, Step]]:
+    """One that amends takes the place of the last on its branch."""
+    made: list[tuple[Commit, Step]] = []
+    for step in facts.git:
+        for commit in step.commits:
+            if commit.amends and (
+                same := [old for old in made if old[0].branch in (commit.branch, "") or not commit.branch]
+            ):
+                made.remove(same[-1])
+            made.append((commit, step))
+    return made
+
+
+def _git_items(facts: Facts, tree: Tree | None) -> list[Item]:
+    commits, push = _commits(facts), next((step for step in reversed(facts.git) if step.git and step.git.push), None)
+    made, last = [commit for commit, _ in commits], commits[-1][1] if commits else None
+    recorded = made[-1].branch if last and made[-1].branch and last.number > facts.branch_number else facts.branch
     branch = one_line(tree.branch if tree else recorded, 120)
     parts = [f"{plural(len(made), 'commit')} in this session"] if made else []
     others = sorted({commit.branch for commit in made} - {"", branch})
@@ -109,18 +130,16 @@ def _git_items(facts: Facts, text_of: TextOf, tree: Tree | None) -> list[Item]:
         parts[0] += f", which was last seen on {one_line(facts.branch, 120)}"
     if made and tree and tree.pushed is not None and made[-1].branch in ("", tree.branch) and not moved:
         parts[0] += ", pushed" if tree.pushed else ", not pushed"
-    elif push and (not made or push.run.began >= made[-1].moment):
-        ending = {True: "pushed", False: "the last push failed", None: "a push of unknown outcome"}[push.succeeded]
-        parts = [", ".join([*parts, f"{ending} [e{push.run.number}]"])]
+    elif push and push.git and (not last or push.began >= last.began):
+        ending = {"ok": "pushed", "failed": "the last push failed"}.get(push.git.push, "a push of unknown outcome")
+        parts = [", ".join([*parts, f"{ending} [e{push.number}]"])]
     elif made:
         parts[0] += ", no push seen since the last"
     if tree:
         names = sorted(tree.uncommitted, key=lambda path: path not in facts.changes)
         parts.append(f"{listed(names, 8)} uncommitted" if names else "nothing uncommitted")
-    elif made:
-        later = [
-            path for path, touch in facts.changes.items() if touch.moment > made[-1].moment and not is_outside(path)
-        ]
+    elif last:
+        later = [path for path, touch in facts.changes.items() if touch.moment > last.began and not is_absolute(path)]
         parts += [f"{listed(later, 5)} changed since the last commit"] if later else []
     if not parts and (not branch or facts.elsewhere):
         return []
@@ -129,13 +148,13 @@ def _git_items(facts: Facts, text_of: TextOf, tree: Tree | None) -> list[Item]:
     where = f"Branch {branch}" if branch else "Git"
     line = f"{where}{'' if tree else ' (as recorded)'}: {'; '.join(parts) or 'no commit seen in this session'}"
     items = [item(Rank.STATE, line)]
-    for age, commit in enumerate(reversed(made[-5:])):
-        text = f"- {one_line(f'commit {commit.hash} {commit.subject}', 120)} [e{commit.number}]"
+    for age, (commit, step) in enumerate(reversed(commits[-5:])):
+        text = f"- {one_line(f'commit {commit.hash} {commit.subject}', 120)} [e{step.number}]"
         items.append(item(aged(Rank.USEFUL if age < 2 else Rank.DETAIL, age), text))
     return items
 
 
-def checks_section(facts: Facts, checks: list[Check]) -> Section:
+def checks_section(facts: Facts, checks: list[Standing]) -> Section:
     items, errors = [], 0
     for age, check in enumerate(checks):
         line = check_line(facts, check, terse=age > 1 and len(check.changed) > 1)
@@ -149,21 +168,25 @@ def checks_section(facts: Facts, checks: list[Check]) -> Section:
     return Section("Checks (newest first)", items, "checks")
 
 
-def check_line(facts: Facts, check: Check, *, terse: bool) -> str:
-    call = check.run.call
+def check_line(facts: Facts, check: Standing, *, terse: bool) -> str:
+    call = check.step.call
     command = check.shown(240)
-    folder = check.folder if command.startswith("…") else facts.relative(".", call.cwd)
-    where = f" in {one_line(folder, 100)}" if folder != facts.relative(".") else ""
-    line = f"- `{command}`{where}: {check.verdict}"
-    line += f" ({check.why})" * bool(check.why) + f" [e{check.run.number}]" + ", in a subagent" * bool(call.agent)
+    folder = facts.relative(check.check.folder if command.startswith("…") else check.step.folder)
+    where = f" in {one_line(folder, 100)}" if folder != "." else ""
+    line = f"- `{command}`{where}: {check.check.verdict}"
+    line += (
+        f" ({check.check.why})" * bool(check.check.why)
+        + f" [e{check.step.number}]"
+        + ", in a subagent" * bool(call.agent)
+    )
     if check.rerun:
-        return f"{line}; superseded by [e{check.rerun.run.number}]"
+        return f"{line}; superseded by [e{check.rerun.step.number}]"
     if check.later_pass:
-        line += f"; `{check.later_pass.shown(60)}` passed later [e{check.later_pass.run.number}]"
+        line += f"; `{check.later_pass.shown(60)}` passed later [e{check.later_pass.step.number}]"
     if check.changed:
         line += f"; stale: {plural(len(check.changed), 'file') if terse else listed(check.changed, 2)} changed since"
     elif check.rewrite:
-        name = one_line(effects(check.rewrite.call.command).rewrite, 40)
+        name = one_line(check.rewrite.rewrite, 40)
         line += f"; may be stale: `{name}` ran since [e{check.rewrite.call.number}]"
     if check.last_failed:
         line += f"; last failed at [e{check.last_failed.number}]"
@@ -176,11 +199,13 @@ def check_line(facts: Facts, check: Check, *, terse: bool) -> str:
 
 def commands_section(facts: Facts) -> Section:
     """The project's own commands: those that are neither checks nor a look around, the most used first."""
-    runs: dict[str, list[Run]] = {}
+    runs: dict[str, list[Step]] = {}
     for run in facts.commands:
         line = run.call.command
-        programs = {command.words[0] for command in split(line) if command.words}
-        if len(line) <= 120 and "\n" not in line and "--help" not in line and programs - _LOOKING:
+        is_own = any(
+            job.words[0] not in ("git", "gh", "gofmt", "satchel") and "--help" not in job.words for job in run.jobs
+        )
+        if len(line) <= 120 and "\n" not in line and is_own:
             runs.setdefault(line, []).append(run)
     ranked = sorted(runs.values(), key=lambda same: (len(same) > 1, same[-1].began), reverse=True)[:5]
     items = []
@@ -192,12 +217,12 @@ def commands_section(facts: Facts) -> Section:
     return Section("Other commands run", items)
 
 
-def unfinished(facts: Facts) -> list[Run]:
+def unfinished(facts: Facts) -> list[Step]:
     """Calls with no result. A read that was dropped in an earlier turn has left nothing to wonder about."""
     turn = facts.turn_start
     return [
         run
-        for run in facts.pending.values()
+        for run in facts.pending
         if not run.call.agent
         and not run.call.undone
         and run.call.action not in ("propose", "plan")
@@ -217,7 +242,7 @@ def unfinished_section(facts: Facts, *, subagents: bool = True) -> Section:
     return Section("Started, no result seen", items, "unfinished calls")
 
 
-def progress_of(facts: Facts, run: Run) -> str:
+def progress_of(facts: Facts, run: Step) -> str:
     """What a subagent has said and done so far."""
     if not run.child:
         return ""

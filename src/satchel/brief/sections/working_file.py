@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from satchel.base.masking import mask
+from satchel.base.paths import is_absolute
 from satchel.base.project import find_project
 from satchel.base.text import decode
-from satchel.brief.facts import Facts, is_outside
+from satchel.brief.facts import Facts
 from satchel.brief.layout import Rank, Section, indented, item
 from satchel.brief.sections.work import listed
 
@@ -32,7 +33,7 @@ def _section(facts: Facts, text: str, written: float) -> Section:
         return Section(NAME, [])
     own = max((touch.moment for path, touch in facts.changes.items() if path.endswith(NAME)), default=(0.0, 0))
     since = max(own, (written, 10**15))
-    changed = [path for path, touch in facts.changes.items() if touch.moment > since and not is_outside(path)]
+    changed = [path for path, touch in facts.changes.items() if touch.moment > since and not is_absolute(path)]
     asked = [said.prompt for said in facts.said if (said.prompt.time, said.prompt.number) > since]
     if changed:
         state = f"stale: {listed(changed)} changed since it was written"

@@ -1,16 +1,16 @@
 """Tokens for each merged pull request."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from msgspec import Struct
 
+from satchel.activity.stored import steps
 from satchel.base.project import find_project
 from satchel.gauge.cost.merges import Merge, merges, trunk
 from satchel.gauge.cost.spending import Spend, Total, total
 from satchel.log.store import Log
-from satchel.log.tables.requests import outputs_by_branch
+from satchel.log.tables.requests import calls_holding
 
 GRACE_SECONDS = 600  # an agent that merges its own work goes on to say so
 
@@ -62,9 +62,9 @@ def attribute(spends: list[Spend], log: Log, root: Path) -> Attribution:
 
 def _opened(log: Log) -> dict[int, str]:
     """The branch on which a session opened each pull request, by the address that the command printed."""
-    opened = {}
-    for command, output, branch in outputs_by_branch(log, "gh pr create") + outputs_by_branch(log, "glab mr create"):
-        if address := re.search(r"(?m)^https?://\S+/(?:pull|merge_requests)/(\d+)\s*$", output):
-            head = re.search(r"(?:--head|--source-branch)[= ]['\"]?(?:[\w-]+:)?([\w./-]+)", command)
-            opened[int(address[1])] = head[1] if head else branch
+    opened, sessions = {}, {session.id: session for session in log.every_session()}
+    for session, number, branch in calls_holding(log, "gh pr create") + calls_holding(log, "glab mr create"):
+        step = next(steps(log, sessions[session], after=number - 1), None)
+        if step and step.git and step.git.pull_request:
+            opened[step.git.pull_request] = step.git.head or branch
     return opened

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from satchel.activity.steps import Step
 from satchel.gauge.fill.limits import Limits
 from satchel.gauge.fill.timeline import Timeline
 from satchel.gauge.signals.pressure import boundaries, thrashing
 from satchel.gauge.signals.signal import Signal
 from satchel.gauge.signals.vagueness import vagueness
 from satchel.gauge.signals.waste import loops, rereads, undone_fixes
-from satchel.gauge.steps import pair
 from satchel.log.events import Event
 from satchel.log.store import Session
 
@@ -18,10 +18,15 @@ RECENT_CALLS = 30
 
 
 def signals(
-    events: Sequence[Event], line: Timeline, limit: Limits, session: Session, *, experimental: bool = False
+    events: Sequence[Event],
+    steps: Sequence[Step],
+    line: Timeline,
+    limit: Limits,
+    session: Session,
+    *,
+    experimental: bool = False,
 ) -> list[Signal]:
-    steps = pair(events, session.cwd)
-    circles = [*loops(steps), *undone_fixes(steps, session.cwd), *rereads(steps)]
+    circles = [*loops(events, steps), *undone_fixes(events, steps, session.cwd), *rereads(events, steps, session.cwd)]
     recent = steps[-RECENT_CALLS:][0].call.number if steps else 0
     compacted = line.compactions[-1].number if line.compactions else 0
     for signal in circles:

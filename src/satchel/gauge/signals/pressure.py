@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from satchel.activity.steps import Step
 from satchel.base.text import one_line, plural
-from satchel.gauge.figures import short
+from satchel.gauge.figures import describe, short
 from satchel.gauge.fill.limits import Limits
 from satchel.gauge.fill.timeline import Timeline
 from satchel.gauge.signals.signal import Signal
-from satchel.gauge.steps import Step, describe
 from satchel.log.events import Call, Compaction, Event, Plan, Prompt, Reply, Stop
 
 QUICK_REFILL = 4  # requests
@@ -81,7 +81,7 @@ _Moment = tuple[str, str, str, list[int]]
 
 def _approved(steps: Sequence[Step]) -> Iterator[_Moment]:
     for step in steps:
-        if step.call.action == "propose" and step.result and step.result.outcome == "ok":
+        if step.call.action == "propose" and step.outcome == "ok":
             title = one_line(step.call.text.strip().partition("\n")[0].lstrip("# "), 80)
             named = f" ({title})" if title else ""
             advice = f"Compact with this focus: the approved plan{named} and the files that it names."
@@ -102,8 +102,8 @@ def _finished(events: Sequence[Event], steps: Sequence[Step]) -> Iterator[_Momen
         elif step := by_call.get(event.number):
             failing = step.verdict in ("failed", "killed") if step.verdict or step.commits else failing
             last = None
-            saved = step.number if step.commits else 0 if step.writes else saved
-            checked = step.number if step.verdict == "passed" else 0 if step.writes else checked
+            saved = step.number if step.commits else 0 if step.changes else saved
+            checked = step.number if step.verdict == "passed" else 0 if step.changes else checked
         elif isinstance(event, Reply):
             last = None if event.interim else event
         elif isinstance(event, Stop) and event.reason != "completed":

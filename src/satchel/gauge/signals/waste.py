@@ -1,14 +1,17 @@
 """Signs of work that goes round in circles."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from satchel.activity.steps import Kind, Step
+from satchel.base.paths import relative
 from satchel.base.text import one_line
 from satchel.base.tokens import estimate
 from satchel.gauge.figures import short
 from satchel.gauge.signals.signal import Signal
-from satchel.gauge.steps import Step, relative
+from satchel.log.events import Compaction, Event, Prompt, Reply, Thought
 from satchel.log.patches import read_patch
 
 TIMES = 3
@@ -24,29 +27,31 @@ _ON_PURPOSE = re.compile(
 )
 
 
-def rereads(steps: Sequence[Step]) -> Iterator[Signal]:
+def rereads(events: Sequence[Event], steps: Sequence[Step], cwd: str) -> Iterator[Signal]:
     """Reads that bring back lines which are already in the window, of a file that nothing has changed."""
     seen: dict[tuple[int, str], set[str]] = {}
     repeats: dict[tuple[int, str], list[Step]] = {}
-    found: list[list[Step]] = []
+    found: list[tuple[str, list[Step]]] = []
+    compactions = [event.number for event in events if isinstance(event, Compaction)]
     for step in steps:
-        for path in step.writes:
-            seen.pop((step.window, path), None)
-        if len(step.reads) != 1 or step.writes or not step.result or step.result.outcome != "ok":
+        window = bisect(compactions, step.call.number)
+        for path in step.changes:
+            seen.pop((window, relative(path, cwd)), None)
+        if len(step.reads) != 1 or step.changes or not step.result or step.result.outcome != "ok":
             continue
-        if _GENERATED.search(step.reads[0]):
+        place = window, relative(min(step.reads), cwd)
+        if _GENERATED.search(place[1]):
             continue
-        place = step.window, step.reads[0]
         lines = {line.strip() for line in _LINE_NUMBER.sub("", step.result.text).split("\n")} - {""}
         if place not in seen:
             seen[place], repeats[place] = set(), [step]
-            found.append(repeats[place])
+            found.append((place[1], repeats[place]))
         elif _is_wide(step, len(lines)) and len(lines - seen[place]) <= len(lines) // 10:
             repeats[place].append(step)
         seen[place] |= lines
-    for reads in found:
+    for path, reads in found:
         if len(reads) >= TIMES:
-            path, wasted = reads[0].reads[0], estimate(sum(step.result.size for step in reads[1:] if step.result))
+            wasted = estimate(sum(step.result.size for step in reads[1:] if step.result))
             yield Signal(
                 "reread",
                 f"{one_line(path.rpartition('/')[2], 30)} read {len(reads)}×",
@@ -63,14 +68,15 @@ def _is_wide(step: Step, lines: int) -> bool:
     return tokens >= WIDE_READ or (whole and (lines >= 10 or tokens >= WIDE_READ // 5))
 
 
-def loops(steps: Sequence[Step]) -> Iterator[Signal]:
+def loops(events: Sequence[Event], steps: Sequence[Step]) -> Iterator[Signal]:
     """One command that fails in the same way run after run, within one request of the user's."""
     streaks: dict[tuple[int, str, str], list[Step]] = {}
     found: list[list[Step]] = []
+    prompts = [event.number for event in events if isinstance(event, Prompt)]
     for step in steps:
         if not step.call.command or not step.result or step.result.outcome == "running":
             continue
-        key = step.turn, step.call.cwd, " ".join(step.call.command.split())
+        key = bisect(prompts, step.call.number), step.folder, " ".join(step.call.command.split())
         streak = streaks.pop(key, None)
         if (step.result.outcome in ("failed", "killed") or step.verdict == "failed") and step.result.text.strip():
             if not streak or _failure(streak[-1]) != _failure(step):
@@ -95,23 +101,23 @@ def _failure(step: Step) -> str:
     return _VOLATILE.sub("", step.result.text if step.result else "")
 
 
-def undone_fixes(steps: Sequence[Step], cwd: str) -> Iterator[Signal]:
+def undone_fixes(events: Sequence[Event], steps: Sequence[Step], cwd: str) -> Iterator[Signal]:
     """An edit that puts back what an earlier one replaced, when a failing check had passed after that one."""
     fixes: dict[str, list[tuple[int, Step, set[str], set[str]]]] = defaultdict(list)
     tried: list[tuple[str, int, set[str], set[str]]] = []
-    failing: set[str] = set()
+    failing: set[Kind] = set()
     for step in steps:
-        if step.verdict == "passed" and failing & step.checks:
+        if step.verdict == "passed" and failing & _kinds(step):
             for path, number, removed, added in tried:
                 fixes[path].append((number, step, removed, added))
-            tried, failing = [], failing - step.checks
+            tried, failing = [], failing - _kinds(step)
         elif step.verdict == "failed":
-            tried, failing = [], failing | step.checks
+            tried, failing = [], failing | _kinds(step)
         for path, removed, added in _edits(step, cwd):
             undone = next((fix for fix in fixes[path] if fix[2] <= added and fix[3] <= removed), None)
             if undone:
                 fixes[path].remove(undone)
-            if undone and not _ON_PURPOSE.search(step.said) and not _still_passes(steps, step, undone[1].checks):
+            if undone and not _on_purpose(events, step) and not _still_passes(steps, step, _kinds(undone[1])):
                 yield Signal(
                     "undo",
                     f"fix undone in {one_line(path.rpartition('/')[2], 30)}",
@@ -123,15 +129,27 @@ def undone_fixes(steps: Sequence[Step], cwd: str) -> Iterator[Signal]:
                 tried.append((path, step.call.number, removed, added))
 
 
-def _still_passes(steps: Sequence[Step], edit: Step, checks: frozenset[str]) -> bool:
+def _kinds(step: Step) -> set[Kind]:
+    return step.check.kinds if step.check else set()
+
+
+def _on_purpose(events: Sequence[Event], edit: Step) -> bool:
+    """By the turn's prompt, and the agent's words just before the edit."""
+    before = [event for event in events if event.number < edit.call.number]
+    asked = [event.text[:2000] for event in before if isinstance(event, Prompt)][-1:]
+    said = [event.text for event in before if isinstance(event, Reply | Thought)][-2:]
+    return any(map(_ON_PURPOSE.search, [*asked, *said]))
+
+
+def _still_passes(steps: Sequence[Step], edit: Step, checks: set[Kind]) -> bool:
     """If the next such check passes, the fix was no longer needed."""
-    later = (step.verdict for step in steps if step.call.number > edit.call.number and step.checks & checks)
+    later = (step.verdict for step in steps if step.call.number > edit.call.number and _kinds(step) & checks)
     return next(later, "") == "passed"
 
 
 def _edits(step: Step, cwd: str) -> Iterator[tuple[str, set[str], set[str]]]:
     """The lines that each hunk removed and added."""
-    if step.call.action == "edit" and step.writes:
+    if step.call.action == "edit" and step.changes:
         for change in read_patch(step.call.text):
             if change.old is not None and not change.path.endswith((".md", ".rst", ".txt")):
                 old, new = ({line.strip() for line in side.split("\n")} - {""} for side in (change.old, change.new))

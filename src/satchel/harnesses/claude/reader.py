@@ -109,7 +109,8 @@ class ClaudeReader(Reader):
         for index, block in enumerate(_blocks(message["content"])):
             if block["type"] == "text" and block["text"].strip():
                 interim = message.get("stop_reason") in ("tool_use", "max_tokens", "pause_turn")
-                yield Reply(text=block["text"], interim=interim, key=f"{key}:{index}")
+                final = message.get("stop_reason") == "end_turn"
+                yield Reply(text=block["text"], interim=interim, final=final, key=f"{key}:{index}")
             elif block["type"] == "thinking" and block.get("thinking"):
                 yield Thought(text=block["thinking"], key=f"{key}:{index}")
             elif block["type"] == "tool_use":

@@ -53,12 +53,9 @@ def unmetered(log: Log, since: float = 0) -> int:
     return int(log.db.execute(query, [since]).fetchone()[0])
 
 
-def outputs_by_branch(log: Log, words: str) -> list[tuple[str, str, str]]:
-    """Each command that holds these words, its output, and the branch of the last request before that."""
-    query = """SELECT json_extract(call.data, '$.command'), result.text, ifnull((
-            SELECT branch FROM requests WHERE event < result.id AND session = call.session ORDER BY event DESC LIMIT 1
-        ), '') FROM events AS call JOIN events AS result ON result.id = (
-            SELECT id FROM events WHERE kind = 'result' AND session = call.session AND number > call.number
-            AND json_extract(data, '$.call') = json_extract(call.data, '$.call') ORDER BY number LIMIT 1
-        ) WHERE call.kind = 'call' AND call.data LIKE ? AND call.data LIKE '%"command":%'"""
+def calls_holding(log: Log, words: str) -> list[tuple[int, int, str]]:
+    """The session id and number of each call that holds these words, and the branch of the last request before it."""
+    query = """SELECT session, number, ifnull((
+            SELECT branch FROM requests WHERE event < call.id AND session = call.session ORDER BY event DESC LIMIT 1
+        ), '') FROM events AS call WHERE kind = 'call' AND data LIKE ?"""
     return log.db.execute(query, [f"%{words}%"]).fetchall()

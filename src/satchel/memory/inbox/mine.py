@@ -7,12 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from satchel.activity.stored import steps, texts
 from satchel.base import markdown
 from satchel.base.masking import MASK, mask
 from satchel.base.text import printable
 from satchel.harnesses.instructions.files import read
 from satchel.harnesses.instructions.loading import auto_memory
-from satchel.log.events import Call, Note, Prompt, Result
+from satchel.log.events import Call, Note, Prompt
 from satchel.log.notes import WORKTREE
 from satchel.log.references import reference
 from satchel.log.store import Log, Session
@@ -58,13 +59,13 @@ def idle_sessions(log: Log, since: float) -> list[Session]:
 def mine(log: Log, sessions: Sequence[Session]) -> list[Proposal]:
     """Proposals from the user's prompts, the agent's commands and its notes. Nothing else in a session is read."""
     remarks: list[said.Remark] = []
-    ran: list[runs.Run] = []
+    ran: list[runs.Attempt] = []
     decisions: list[Proposal] = []
     seen: set[tuple[float, str]] = set()
     for session in sessions:
-        calls: dict[str, tuple[Call, int]] = {}
+        by_call, text_of = {step.call.number: step for step in steps(log, session)}, texts(log, session)
         edits = turn = 0
-        for event in log.events(session, [Prompt, Call, Result, Note], texts=[Prompt, Note]):
+        for event in log.events(session, [Prompt, Call, Note], texts=[Prompt, Note]):
             # A fork repeats its parent's events, and that is no second saying.
             origin = (event.time, event.text if isinstance(event, Prompt) else event.key)
             if event.undone or (event.time and origin in seen):
@@ -77,13 +78,10 @@ def mine(log: Log, sessions: Sequence[Session]) -> list[Proposal]:
             elif isinstance(event, Note) and event.type in ("decision", "rejected") and not event.closed:
                 text = f"{event.type.capitalize()}: {' '.join(event.text.split())}"
                 decisions.append(Proposal("decision", text, "from a note", [Source(name, event.text)], 2.5))
-            elif isinstance(event, Call):
-                calls[event.call] = (event, edits)
-                edits += runs.changes_files(event)
-            elif isinstance(event, Result) and event.outcome != "running" and event.call in calls:
-                call, before = calls.pop(event.call)
-                if call.command and isinstance(result := log.event(session, event.number), Result):
-                    ran.append(runs.make_run(session.name, reference(session, call.number), call, result, before, turn))
+            elif step := by_call.get(event.number):
+                if step.jobs and step.finished:
+                    ran.append(runs.attempt(session.name, name, step, step.output(text_of), edits, turn))
+                edits += bool(step.changes)
     found = [*said.propose(remarks), *runs.fixes(ran), *runs.procedures(ran), *decisions]
     return sorted(filter(_is_clean, found), key=lambda proposal: -proposal.score)
 

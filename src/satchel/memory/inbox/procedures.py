@@ -8,11 +8,9 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from satchel.activity.checks.verdicts import check_parts, kind_of_check, verdict
-from satchel.activity.shell.effects import effects
-from satchel.activity.shell.parsing import Command, split
+from satchel.activity.steps import Job, Step
+from satchel.base.paths import is_absolute
 from satchel.base.text import one_line, plural, printable
-from satchel.log.events import Call, Result
 from satchel.memory.inbox.proposals import Proposal, Source, overlap
 
 LOOK_AHEAD = 8
@@ -26,10 +24,6 @@ _WRONG_FORM = re.compile(
     r"|no tests ran|no matches found|is not an? \w+ command|can't open file|^(?:ba|z)?sh: .*no such file"
 )
 _NO_PROGRAM = r"(?i)command not found|: not found$|not recognized as"
-_LOOKING = {"ls", "cat", "cd", "echo", "printf", "pwd", "head", "tail", "sed", "awk", "grep", "rg", "find", "wc", "nl"}
-_LOOKING |= {"which", "jq", "sort", "sleep", "true", "test", "[", "for", "done", "fi", "export", "set", "rm", "mkdir"}
-_LOOKING |= {"cp", "mv", "ps", "tee", "xargs", "diff", "file", "stat", "tree", "source", ".", "curl", "touch"}
-_LOOKING |= {"satchel"}
 # A scratch program or a shell variable is gone by the next session, and a backtick would end the quotation.
 _PASSING = r"^(?:/private)?/tmp/|\$\{|[`\n]"
 _FORCING = {"-f", "--force", "--no-verify", "sudo", "--break-system-packages"}  # it works, but is no lesson
@@ -38,32 +32,40 @@ _GIT_STEPS = {"fetch", "pull", "rebase", "merge", "tag", "cherry-pick", "commit"
 _ASKING = {"--help", "-h", "--version", "version", "view", "list", "status", "diff", "checks", "api", "-c", "-e", "-"}
 
 
-class Run(Struct, frozen=True):
+class Attempt(Struct, frozen=True):
     session: str
     reference: str
     line: str
+    jobs: tuple[Job, ...]
     worked: bool
     failed: bool  # neither, if it was killed or refused
     complaint: str  # the line of output that shows a wrong form, if there is one
     edits: int  # files were changed so many times before it
     turn: int
 
+    @property
+    def form(self) -> str:
+        """Its one job as it was typed, after the way to its folder if that lies in the project."""
+        job = self.jobs[0]
+        way = f"cd {job.folder} && " if job.folder and not is_absolute(job.folder) else ""
+        return way + job.typed.removeprefix("time ").partition(" --jq ")[0]
 
-def make_run(session: str, reference: str, call: Call, result: Result, edits: int, turn: int) -> Run:
-    output = printable(result.text[:1500])
+
+def attempt(session: str, reference: str, step: Step, output: str, edits: int, turn: int) -> Attempt:
     # A pipe hides the exit code, so a short output that is only a complaint counts as a failure too.
-    is_brief = len(result.text) < 300 and not any(command.words[:1] == ("which",) for command in split(call.command))
-    lines = output.split("\n") if result.outcome == "failed" or is_brief else []
+    lines = printable(output[:1500]).split("\n") if step.outcome == "failed" or len(output) < 300 else []
     complaint = next((line.strip() for line in lines if _WRONG_FORM.search(line)), "")
-    passed = verdict(call.command, result)[0] != "failed" if check_parts(call.command) else True
-    worked = result.outcome == "ok" and not complaint and passed
-    return Run(session, reference, call.command, worked, result.outcome == "failed", complaint, edits, turn)
+    worked = step.outcome == "ok" and not complaint and step.verdict != "failed"
+    jobs = tuple(job for job in step.jobs if job.words[0] not in ("curl", "satchel"))
+    return Attempt(
+        session, reference, step.call.command, jobs, worked, step.outcome == "failed", complaint, edits, turn
+    )
 
 
-def fixes(runs: Sequence[Run]) -> Iterator[Proposal]:
+def fixes(runs: Sequence[Attempt]) -> Iterator[Proposal]:
     """A command that was refused, and what worked soon after."""
-    found: dict[str, list[tuple[str, Run, Run]]] = defaultdict(list)
-    runs = [run for run in runs if len(_doing(run.line)) == 1]
+    found: dict[str, list[tuple[str, Attempt, Attempt]]] = defaultdict(list)
+    runs = [run for run in runs if len(run.jobs) == 1]
     for index, failed in enumerate(runs):
         if failed.complaint or failed.failed:
             later = [run for run in runs[index + 1 : index + 1 + LOOK_AHEAD] if run.session == failed.session]
@@ -74,39 +76,39 @@ def fixes(runs: Sequence[Run]) -> Iterator[Proposal]:
     for gist, cases in found.items():
         cases.sort(key=lambda case: len(case[0]))
         text, failed, _ = cases[0]
-        sources = [Source(run.reference, _core(run.line)) for _, *pair in cases[:3] for run in pair]
+        sources = [Source(run.reference, run.form) for _, *pair in cases[:3] for run in pair]
         sessions = len({run.session for _, run, _ in cases})
         reason = f"failed {plural(len(cases), 'time')}"
         reason += f' with "{one_line(failed.complaint, 100)}"' if failed.complaint else ""
         yield Proposal("command", text, reason, sources, 2 * sessions + 0.25 * len(cases), gist)
 
 
-def _fix(failed: Run, later: Sequence[Run]) -> tuple[str, str, Run] | None:
+def _fix(failed: Attempt, later: Sequence[Attempt]) -> tuple[str, str, Attempt] | None:
     """The fix's gist, its wording, and the run that shows it. Output never goes into the wording."""
-    wrong, worked = _core(failed.line), [run for run in later if run.worked]
-    forms = [_core(run.line) for run in worked]
+    wrong, worked = failed.form, [run for run in later if run.worked]
+    forms = [run.form for run in worked]
     if not 0 < len(wrong) <= 200 or re.search(_PASSING, wrong):
         return None
     if wrong in forms:  # the form was right after all: something was missing, or a permission was given
         for run, form in list(zip(worked, forms, strict=True))[: forms.index(wrong)]:
-            if _PREPARING.intersection(_doing(run.line)[0].words[1:3]) and not re.search(_PASSING, form):
+            if _PREPARING.intersection(run.jobs[0].words[1:3]) and not re.search(_PASSING, form):
                 return f"first {form}", f"If `{wrong}` fails, run `{form}` first.", run
         return None
     for run, form in zip(worked, forms, strict=True):
         if _replaces(run, failed) and len(form) <= 200 and not re.search(_PASSING, form):
-            gist = re.sub(r"\d+", "", f"{_step(_doing(failed.line)[0])} {failed.complaint}")
+            gist = re.sub(r"\d+", "", f"{_step(failed.jobs[0])} {failed.complaint}")
             return gist, f"`{wrong}` fails; use `{form}`.", run
     return None
 
 
-def _replaces(run: Run, failed: Run) -> bool:
+def _replaces(run: Attempt, failed: Attempt) -> bool:
     """Whether a later run is another try at the same job."""
-    wrong, right = _parts(_core(failed.line)), _parts(_core(run.line))
+    wrong, right = _parts(failed.form), _parts(run.form)
     if _FORCING & (right - wrong):
         return False
-    old, new = _doing(failed.line)[0], _doing(run.line)[0]
+    old, new = failed.jobs[0], run.jobs[0]
     # Whatever the output was, the same words worked behind a launcher or a variable, or given to another program.
-    typed, retyped = _core(failed.line).split(), _core(run.line).split()
+    typed, retyped = failed.form.split(), run.form.split()
     if retyped[-len(typed) :] == typed or (len(typed) > 1 and retyped[1:] == typed[1:] and "=" not in typed[0]):
         return True
     if not failed.complaint:
@@ -116,26 +118,14 @@ def _replaces(run: Run, failed: Run) -> bool:
     # Another tool for the same check counts only if the first does not exist here.
     no_program = re.search(_NO_PROGRAM, failed.complaint) and old.words[0] in failed.complaint
     is_missing = no_program or re.search(r"(?i)missing script|no rule to make", failed.complaint)
-    return bool(is_missing and kind_of_check(old) and kind_of_check(old) == kind_of_check(new))
-
-
-def _doing(line: str) -> list[Command]:
-    """The commands in a line that do more than look around."""
-    return [command for command in split(line) if command.words and command.words[0] not in _LOOKING]
-
-
-def _core(line: str) -> str:
-    """A line without the way to its folder and the trimming of its output."""
-    line = re.sub(r"^\s*(?:cd ['\"]?[/~]\S* && )?(?:time )?", "", line)
-    piece = re.match(r"""(?:'[^']*'|"[^"]*"|(?!2>|\||;| --jq )[^'"])*""", line)
-    return (piece[0] if piece else line).strip()
+    return bool(is_missing and old.kind and old.kind == new.kind)
 
 
 def _parts(line: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\s/'\"]+", line))
 
 
-def _step(command: Command) -> str:
+def _step(command: Job) -> str:
     """A command without what differs from one time to the next."""
     words = [command.words[0]]
     for word in command.words[1 : 3 if command.words[1:2] in (("run",), ("pr",), ("release",), ("compose",)) else 2]:
@@ -144,11 +134,11 @@ def _step(command: Command) -> str:
     return " ".join(words)
 
 
-def procedures(runs: Sequence[Run]) -> Iterator[Proposal]:
+def procedures(runs: Sequence[Attempt]) -> Iterator[Proposal]:
     """The same three or more steps, in the same order, in three turns of at least two sessions."""
-    found: dict[tuple[str, ...], list[list[tuple[Command, Run]]]] = defaultdict(list)
+    found: dict[tuple[str, ...], list[list[tuple[Job, Attempt]]]] = defaultdict(list)
     for _, turn in groupby(runs, lambda run: (run.session, run.turn)):
-        done = [(command, run) for run in turn if run.worked for command in _doing(run.line) if _is_step(command)]
+        done = [(command, run) for run in turn if run.worked for command in run.jobs if _is_step(command)]
         steps = [next(same) for _, same in groupby(done, lambda pair: _step(pair[0]))]
         names = [_step(command) for command, _ in steps]
         spans = {
@@ -170,13 +160,13 @@ def procedures(runs: Sequence[Run]) -> Iterator[Proposal]:
             yield _skill(span, cases, sessions)
 
 
-def _is_step(command: Command) -> bool:
+def _is_step(command: Job) -> bool:
     if command.words[0] == "git":
         return bool(_GIT_STEPS.intersection(command.words[1:2]))
     return not _ASKING.intersection(command.words[1:]) and bool(re.fullmatch(r"[\w.-]+", command.words[0]))
 
 
-def _skill(span: Sequence[str], cases: Sequence[Sequence[tuple[Command, Run]]], sessions: int) -> Proposal:
+def _skill(span: Sequence[str], cases: Sequence[Sequence[tuple[Job, Attempt]]], sessions: int) -> Proposal:
     name = "-".join(dict.fromkeys(re.findall(r"[a-z0-9]+", " ".join(step.split()[-1] for step in span).lower())))
     lines = [f"{index + 1}. `{form or f'{span[index]} ...'}`" for index, form in enumerate(_forms(cases))]
     description = json.dumps(f"Run {', '.join(span[:-1])} and then {span[-1]}, in this project's usual order.")
@@ -187,17 +177,7 @@ def _skill(span: Sequence[str], cases: Sequence[Sequence[tuple[Command, Run]]], 
     return Proposal("skill", text, reason, list(dict.fromkeys(sources)), 1 + sessions / 2, " ".join(sorted(span)))
 
 
-def _forms(cases: Sequence[Sequence[tuple[Command, Run]]]) -> list[str | None]:
+def _forms(cases: Sequence[Sequence[tuple[Job, Attempt]]]) -> list[str | None]:
     """Each step as it was typed, or None where that differed."""
-    typed = [{_as_typed(*step) for step in steps} for steps in zip(*cases, strict=True)]
+    typed = [{job.typed for job, _ in steps} for steps in zip(*cases, strict=True)]
     return [forms.pop() if len(forms) == 1 else None for forms in typed]
-
-
-def _as_typed(command: Command, run: Run) -> str:
-    """A step with its launcher and variables, which `Command` leaves out."""
-    pieces = (_core(piece) for piece in re.split(r" && |; |\n", run.line))
-    return next((piece for piece in pieces if [one.words for one in split(piece)] == [command.words]), _step(command))
-
-
-def changes_files(call: Call) -> bool:
-    return call.action == "edit" or bool(call.command and effects(call.command).writes)

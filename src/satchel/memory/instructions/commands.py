@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from satchel.activity.checks.verdicts import check_parts
+from satchel.activity.lines import checks_in
 from satchel.harnesses.instructions.files import existing, read
 from satchel.memory.instructions.repository import scripts, targets
 
@@ -132,5 +132,5 @@ def _ci_tests(root: Path) -> Iterator[str]:
     """The steps that run tests, if they need none of the workflow's variables."""
     for path in sorted(root.glob(".github/workflows/*.y*ml")):
         for line in re.findall(r"^[ -]*run: +([\w./][\w ./:=-]{2,100})$", read(path), re.MULTILINE):
-            if any(part.kind == "test" for part in check_parts(line)):
+            if any(part.kind == "test" for part in checks_in(line)):
                 yield line.strip()

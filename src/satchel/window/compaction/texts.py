@@ -1,14 +1,14 @@
 """The texts that a view puts in place of messages. All are made from the log."""
 
-import posixpath
 from collections.abc import Collection, Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from satchel.activity.shell.effects import effects
+from satchel.activity.stored import steps
 from satchel.base import tokens
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
+from satchel.base.paths import relative
 from satchel.base.text import plural, read_text, shorten
 from satchel.brief import render
 from satchel.log.events import BRIEF_OPENING, Call, Event, Notice, Prompt, Reply, Result, Summary
@@ -72,18 +72,8 @@ def pins(journal: Journal, limit: int) -> list[str]:
 
 def changed_paths(journal: Journal, after: int = 0) -> list[str]:
     """Newest first. Rewound changes count, since files are not rolled back."""
-    events = list(journal.log.events(journal.session, (Call, Result), after=after, texts=()))
-    failed = {event.call for event in events if isinstance(event, Result) and event.outcome in ("failed", "refused")}
-    paths: list[str] = []
-    for call in (event for event in reversed(events) if isinstance(event, Call)):
-        if call.command:
-            done = effects(call.command)
-            paths += [
-                posixpath.join(call.cwd, name) for name in (done.sure_writes if call.call in failed else done.writes)
-            ]
-        elif call.action == "edit" and call.call not in failed:
-            paths += call.paths
-    return list(dict.fromkeys(paths))
+    changed = [path for step in steps(journal.log, journal.session, after) for path in step.changes]
+    return list(dict.fromkeys(relative(path, journal.session.cwd) for path in reversed(changed)))
 
 
 def recent_files(journal: Journal, root: Path, limit: int) -> list[str]:

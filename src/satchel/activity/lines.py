@@ -1,0 +1,162 @@
+"""What a shell line did, from its text, its exit status and its output."""
+
+import re
+from collections.abc import Sequence
+
+from satchel.activity.checks.runners import kind_of
+from satchel.activity.checks.verdicts import judge
+from satchel.activity.git import git_facts, is_telling
+from satchel.activity.shell import effects
+from satchel.activity.shell.commands import Command, commands, commands_given
+from satchel.activity.steps import SCRATCH, Check, Job, Step, TextOf
+from satchel.base import paths
+from satchel.base.text import printable
+from satchel.log.events import Call
+
+_READ_CHARACTERS = 200_000  # from the end of an output
+# These name themselves when they fail, so one that is not named in the output went well.
+_COMPLAINING = {"", "cd", "pushd", "mkdir", "rm", "cp", "mv", "touch", "chmod", "cat", "tee", "sed", "ls", "source"}
+_COMPLAINING |= {"echo", "printf", "export", "set", "."}
+_TROUBLE = {"No such file", "no such file", "not found", "cannot ", "can't ", "denied", "No module named"}
+_TROUBLE |= {"Missing script", "No rule to make", "not recognized", "not a directory", "Not a directory", "Traceback"}
+
+
+def read_line(step: Step, cwd: str, text_of: TextOf) -> None:
+    """Fill in a step from its shell line. `cwd` is the session's folder."""
+    line, shell, output = step.call.command, _shell(step.call), ""
+    found = commands(line, shell)
+    if step.finished and any(map(_matters, found)):
+        output = printable(step.output(text_of)[-_READ_CHARACTERS:]).strip()
+    step.jobs = tuple(_job(command) for command in found if command.program not in effects.EVERYDAY)
+    if complaints := _complaints(found, output, failed=step.outcome == "failed"):
+        found = commands_given(line, shell, complaints)
+    step.check = _check(step, found, output) if any(job.kind for job in step.jobs) else None
+    step.changes, step.reads, step.rewrite = {}, {}, ""
+    if step.finished:
+        done = found if step.outcome in ("ok", "unknown") else _surely_done(found, step)
+        _note_files(step, found, done, cwd)
+        step.git = git_facts(found, step.outcome, output) if any(map(is_telling, found)) else None
+
+
+def checks_in(line: str) -> list[Job]:
+    """The checks that a line of Bash would run."""
+    return [job for command in commands(line) if (job := _job(command)).kind]
+
+
+def satchel_commands(call: Call) -> list[str]:
+    """Satchel's own commands that a call runs, such as `note`."""
+    found = commands(call.command, _shell(call)) if "satchel" in call.command else ()
+    return ["".join(command.operands[:1]) for command in found if command.program == "satchel"]
+
+
+def takes_note(call: Call) -> bool:
+    if call.command:
+        return "note" in satchel_commands(call)
+    return bool(re.search(r"satchel\w*note$", call.tool) or (call.action == "other" and "satchel__note" in call.text))
+
+
+def shows_originals(call: Call) -> bool:
+    """Whether a call prints files, diffs or what Satchel recalled, as opposed to what a program had to say."""
+    return bool(satchel_commands(call)) or any(
+        effects.printed(command) or effects.git_words(command)[:1] in (("show",), ("diff",), ("cat-file",))
+        for command in commands(call.command, _shell(call))
+    )
+
+
+def _shell(call: Call) -> str:
+    return "bash"
+
+
+def _job(command: Command) -> Job:
+    return Job(command.words, command.unit.typed, command.folder, kind_of(command.words), command.decides)
+
+
+def _matters(command: Command) -> bool:
+    """Whether its line's output has to be read."""
+    if command.unit.outputs or is_telling(command) or effects.written(command):
+        return True
+    return command.program not in effects.EVERYDAY and command.program not in ("git", "gh")
+
+
+def _complaints(found: Sequence[Command], output: str, *, failed: bool) -> dict[str, str]:
+    """The commands that the output shows to have failed before they did their work, each with those lines."""
+    lines = output.split("\n")
+    if len(lines) > (40 if failed else 12):  # further in, it is what a program printed
+        lines = lines[:3]
+    lines = [line for line in lines if any(word in line for word in _TROUBLE)]
+    said = {
+        command.unit.typed: [line for line in lines if _blames(line, command, output)] for command in found if lines
+    }
+    return {typed: "\n".join(blame) for typed, blame in said.items() if blame}
+
+
+def _blames(line: str, command: Command, output: str) -> bool:
+    program, names = command.program, [*command.operands, *command.unit.outputs]
+    if line.startswith("Traceback"):
+        return program.startswith("python") and bool(command.unit.stdin) and 'File "<stdin>"' in output
+    speaker, *said = (piece.strip() for piece in line.split(":"))
+    speaker = speaker.rpartition("/")[2]
+    is_shell = speaker in ("bash", "sh", "zsh", "(eval)")
+    if program in _COMPLAINING and (speaker == program or (is_shell and program in said)):
+        return any(name and name.lstrip("~") in line for name in names)
+    if is_shell:  # the program, its launcher or the place for its output is missing
+        return not {
+            *command.unit.words[: len(command.unit.words) - len(command.words) + 1],
+            *command.unit.outputs,
+        }.isdisjoint(said)
+    missing = re.search(
+        r"""(?:: No module named|Missing script:|make: \*\*\* No rule to make target) ["'`]?([\w:.-]+)""", line
+    )
+    return bool(missing and missing[1] in command.words and "Error" not in speaker)
+
+
+def _check(step: Step, found: Sequence[Command], output: str) -> Check | None:
+    parts = [command for command in found if kind_of(command.words) and not command.complaint]
+    if not parts:
+        return None
+    rest = found[found.index(parts[-1]) + 1 :]
+    return Check(
+        tuple(map(_job, parts)),
+        paths.join(step.folder, parts[0].folder),
+        *judge(step.call.command, found, parts, step.result, output),
+        alone=len(parts) == len(found),
+        then_rewrites=step.finished and any(map(effects.rewrites, rest)),
+    )
+
+
+def _surely_done(found: Sequence[Command], step: Step) -> Sequence[Command]:
+    """The commands of a failed or killed line that ran all the same."""
+    tested = step.check and step.check.verdict == "failed" and step.check.parts[0].typed
+    reached = next((index for index, command in enumerate(found) if command.unit.typed == tested), 0)
+    return [
+        command
+        for index, command in enumerate(found)
+        if not command.optional and (index < reached or _COMPLAINING.issuperset(command.needs))
+    ]
+
+
+def _note_files(step: Step, found: Sequence[Command], done: Sequence[Command], cwd: str) -> None:
+    went_well = step.outcome in ("ok", "unknown")
+    for command in done:
+        names = effects.written(command) if went_well or command is not found[-1] or command.complaint else {}
+        if command.complaint:  # `rm` goes on past a name that is missing
+            names = {name: True for name in names if command.program == "rm" and name not in command.complaint}
+        outputs = {name: False for name in command.unit.outputs if name not in command.complaint}
+        for name, removed in (outputs | names).items():
+            if not (path := effects.located(command, name, step.folder)):
+                step.rewrite = step.rewrite if "tmp" in name.lower() else " ".join(command.words[:3]) or f"> {name}"
+            elif not _is_scratch(path, cwd, step.folder):
+                step.changes[path] = removed
+        for name, lines in effects.read(command).items() if went_well and not command.complaint else ():
+            if (path := effects.located(command, name, step.folder)) and not _is_scratch(path, cwd, step.folder):
+                step.reads.setdefault(path, []).append(lines)
+    for command in found:
+        if effects.rewrites(command) and not command.complaint and not effects.written(command):
+            step.rewrite = " ".join(command.words[:3])
+
+
+def _is_scratch(path: str, *folders: str) -> bool:
+    """A project may itself lie in a temporary folder."""
+    if "/.git/" in f"/{path}":
+        return True
+    return path.startswith(SCRATCH) and not any(paths.inside(path, f) for f in folders if f"{f}/" not in SCRATCH)

@@ -1,0 +1,58 @@
+import pytest
+from support.steps import ran
+
+from satchel.activity.steps import Commit
+
+CONFLICT = "CONFLICT (content): Merge conflict in cart.py\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "commits"),
+    [
+        ("git commit -am Fix | tail -3", "[main 1a2b3c4] Fix totals", [Commit("main", "1a2b3c4", "Fix totals")]),
+        ("git commit -qm \"$(cat <<'E'\nFix (it\n\nMore.\nE\n)\"", "", [Commit(subject="Fix (it")]),
+        ("git commit -q --amend -F - <<E\nFix\nE", "", [Commit(subject="Fix", amends=True)]),
+        ("git commit -qm Fix; ls", "", []),
+        ("git commit --dry-run -m Fix", "", []),
+        ("echo git commit", "[main 1a2b3c4] Fix", []),
+    ],
+)
+def test_commits(line, output, commits):
+    assert ran(line, output).commits == commits
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "push"),
+    [
+        ("git push", "", "ok"),
+        ("git push | tail", "", "unknown"),
+        ("git push 2>&1 | tail -1", "   1a2b3c4..5d6e7f8  fix -> fix", "ok"),
+        ("git push 2>&1 | tail", "error: failed to push some refs", "failed"),
+    ],
+)
+def test_pushes(line, output, push):
+    assert ran(line, output).git.push == push
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "stopped", "end"),
+    [
+        ("git pull", f"{CONFLICT}Automatic merge failed; fix conflicts", "merge", "git merge --abort"),
+        ("git pull --rebase", f'{CONFLICT}hint: run "git rebase --continue".', "rebase", "git rebase --continue"),
+        ("git cherry-pick 1a2b3c4 | head -1", CONFLICT, "cherry-pick", "git commit -qam Fix"),
+        ("git bisect start", "", "bisect", "git bisect reset"),
+        ("git status", "interactive rebase in progress; onto 1a2b3c4", "rebase", "git rebase --skip"),
+    ],
+)
+def test_what_is_left_in_progress_and_what_ends_it(line, output, stopped, end):
+    assert ran(line, output).git.stopped == stopped
+    assert stopped in ran(end).git.ended
+
+
+def test_a_merge_that_is_given_up_in_the_same_line_is_not_in_progress():
+    assert not ran("git merge main || git merge --abort", f"{CONFLICT}Automatic merge failed").git.stopped
+
+
+def test_a_pull_request_is_known_by_its_address():
+    git = ran("gh pr create --head me:fix --title x", "https://github.com/o/shop/pull/12\n").git
+    assert (git.pull_request, git.head) == (12, "fix")
