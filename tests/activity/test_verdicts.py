@@ -114,7 +114,7 @@ def test_verdicts(line, code, output, expected):
 
 FORMS = ["X && Y", "Y && X", "X || Y", "Y || X", "X; Y", "Y\nX", "X | cat", "(X)", "{ X; }", "X &\nY", "set -e; X; Y"]
 FORMS += ["if Y; then X; fi", "if X; then Y; fi", "for i in 1; do X; done", "f() { X; }", "X; Y; true", "X; echo $?"]
-FORMS += ["{ X; } || exit 1; Y", "( X ) && Y", "out=$( X )", "Y && { X; } > /dev/null | cat", "! { X; }"]
+FORMS += ["{ X; } || exit 1; Y", "( X ) && Y", "out=$( X )", "Y && { X; } > /dev/null | cat", "! ( X )"]
 OTHERS = ["true", "false", "set -e", "set +e", "set -o pipefail", "exit 0", "wait"]
 
 
@@ -175,6 +175,8 @@ def test_lines_that_run_no_check(line):
         ("pytest 2>&1 | tail", 0, "/bin/bash: line 1: pytest: command not found"),
         ("uv run pytest", 127, "zsh:1: command not found: uv"),
         ("python -m pytest", 1, "/usr/bin/python: No module named pytest"),
+        ("cargo test a b", 1, "error: unexpected argument 'b' found"),
+        ("pytest tests/typo.py", 4, "ERROR: file or directory not found: tests/typo.py"),
         ("npm run lint", 1, 'npm error Missing script: "lint"'),
         ("make test", 2, "make: *** No rule to make target 'test'.  Stop."),
     ],

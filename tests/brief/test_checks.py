@@ -57,6 +57,15 @@ def test_which_later_runs_close_an_error(story, brief, failed, passed, is_open):
     assert ("3 != 4" in brief()) == is_open
 
 
+@pytest.mark.parametrize(
+    ("again", "is_open"), [("tsc | tail -5", False), ("tsc | grep cart", True), ("tsc > log; ls", True)]
+)
+def test_an_error_is_gone_when_a_later_run_shows_its_end_without_it(story, brief, again, is_open):
+    story.prompt().shell("tsc | tail", "a.ts(1,2): error TS2552: Cannot find name").edit("a.ts").shell(again)
+    assert "unknown (exit status not seen)" in brief()
+    assert ("TS2552" in brief()) == is_open
+
+
 def test_a_check_at_the_end_of_a_long_line_is_still_shown(story, brief):
     story.prompt().shell("cat > t.py <<'EOF'\n" + "x = 1\n" * 99 + "EOF\ncd api && pytest -k 'a or b'", "1 passed")
     assert "- `… pytest -k 'a or b'` in api: passed [e4]" in brief()
@@ -104,6 +113,19 @@ def test_a_pass_is_not_corrected_by_a_run_that_says_nothing_against_it(story, br
         ("The full test suite ran successfully.", True),
         ("I ran the tests and they passed.", True),
         ("`pytest` passes.", True),
+        ("The suite is green.", True),
+        ("Everything passes now.", True),
+        ("The change passes all tests.", True),
+        ("There are no test failures.", True),
+        ("No failing tests remain.", True),
+        ("The test run came back clean.", True),
+        ("Verified with pytest (14 passed).", True),
+        ("Testing: all OK", True),
+        ("| Tests | ✅ |", True),
+        ("The tests for refunds pass.", False),
+        ("Added a test that passes a zero amount.", False),
+        ("Added a passing test for refunds.", False),
+        ("The test passes `None` to the cart.", False),
         ("`pytest tests/a.py` passes.", False),
         ("Tests: 12 passed, 2 failed", False),
         ("Tests: 12/14 passing", False),

@@ -4,7 +4,7 @@ from satchel.gauge.cost.prices import Prices
 from satchel.gauge.report import measure
 from satchel.harnesses.registry import compaction_point
 from satchel.log.calls import make_call
-from satchel.log.events import Compaction, Plan, Prompt, Reply, Result, Step, Usage
+from satchel.log.events import Compaction, Plan, Prompt, Reply, Result, Todo, Usage
 from satchel.log.store import Log
 
 SOURCE = "\n".join(f"{number}\tprice_{number} = total({number})" for number in range(1, 300))
@@ -161,7 +161,7 @@ DONE = Reply(text="Done.")
     ("parts", "step"),
     [
         ([PASS, COMMIT, DONE], "Clear"),
-        ([Plan(steps=(Step("Fix", "done"),)), PASS, DONE], "Compact"),
+        ([Plan(steps=(Todo("Fix", "done"),)), PASS, DONE], "Compact"),
         ([tool("propose", plan="# Round each line")], "Round each line"),
     ],
 )
@@ -178,7 +178,7 @@ def test_a_boundary_holds_until_work_goes_on(parts, step):
         [*GROWN, COMMIT, edit("a", "b"), DONE],
         [*GROWN, COMMIT, failure(), DONE],
         [*GROWN, COMMIT, Reply(text="Committed. Try it now.")],
-        [*GROWN, Plan(steps=(Step("Fix", "done"), Step("Test"))), COMMIT, DONE],
+        [*GROWN, Plan(steps=(Todo("Fix", "done"), Todo("Test"))), COMMIT, DONE],
         [*GROWN, tool("shell", "nothing to commit", "failed", command="git commit"), DONE],
     ],
 )

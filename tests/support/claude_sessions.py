@@ -43,6 +43,7 @@ class Claude:
     def reply(self, input=None, output=10, *, read=0, write=0, content="Done.", id=None, model=MODEL, **usage):
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         message = {"id": id or f"msg_{uuid.uuid4().hex}", "role": "assistant", "model": model, "content": blocks}
+        message["stop_reason"] = "end_turn" if isinstance(content, str) else None
         if input is not None:
             counts = {"cache_read_input_tokens": read, "cache_creation_input_tokens": write}
             message["usage"] = {"input_tokens": input, "output_tokens": output, **counts, **usage}

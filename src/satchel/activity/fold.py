@@ -36,9 +36,10 @@ class Folding(Struct):
                 step = Step(event, began, paths.join(self.cwd, event.cwd))
                 latest[event.agent, event.call] = steps[event.number] = step
             elif isinstance(event, Result):
-                thread = event.agent, event.call
-                if (found := latest.get(thread) or self.earlier(*thread)) and _answer(found, event):
-                    latest[thread] = steps[found.call.number] = found
+                threads = ((agent, event.call) for agent in (event.agent, ""))  # a subagent may answer its parent
+                found = next(filter(None, (latest.get(thread) or self.earlier(*thread) for thread in threads)), None)
+                if found and _answer(found, event):
+                    latest[found.call.agent, event.call] = steps[found.call.number] = found
         return [self._read(step) for step in steps.values()]
 
     def _read(self, step: Step) -> Step:

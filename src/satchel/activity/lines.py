@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from satchel.activity.checks.outputs import shows_misuse
 from satchel.activity.checks.runners import kind_of
-from satchel.activity.checks.verdicts import judge
+from satchel.activity.checks.verdicts import is_clean, judge
 from satchel.activity.git import git_facts, is_telling
 from satchel.activity.shell import effects
 from satchel.activity.shell.commands import Command, commands, commands_given
 from satchel.activity.steps import SCRATCH, Check, Job, Step, TextOf
 from satchel.base import paths
+from satchel.base.patterns import holds
 from satchel.base.text import printable
 from satchel.log.events import Call
 
@@ -17,8 +19,8 @@ _READ_CHARACTERS = 200_000  # from the end of an output
 # These name themselves when they fail, so one that is not named in the output went well.
 _COMPLAINING = {"", "cd", "pushd", "mkdir", "rm", "cp", "mv", "touch", "chmod", "cat", "tee", "sed", "ls", "source"}
 _COMPLAINING |= {"echo", "printf", "export", "set", "."}
-_TROUBLE = {"No such file", "no such file", "not found", "cannot ", "can't ", "denied", "No module named"}
-_TROUBLE |= {"Missing script", "No rule to make", "not recognized", "not a directory", "Not a directory", "Traceback"}
+_TROUBLE = r"[Nn]o (?:such|matches found|module named|rule to make)|not found|cannot |can't |denied|Missing script"
+_TROUBLE += r"|[Nn]ot (?:a directory|recognized)|^Traceback"
 
 
 def read_line(step: Step, cwd: str, text_of: TextOf) -> None:
@@ -80,14 +82,16 @@ def _matters(command: Command) -> bool:
 
 def _complaints(found: Sequence[Command], output: str, *, failed: bool) -> dict[str, str]:
     """The commands that the output shows to have failed before they did their work, each with those lines."""
-    lines = output.split("\n")
+    lines = output.split("\n", 41)
     if len(lines) > (40 if failed else 12):  # further in, it is what a program printed
         lines = lines[:3]
-    lines = [line for line in lines if any(word in line for word in _TROUBLE)]
-    said = {
-        command.unit.typed: [line for line in lines if _blames(line, command, output)] for command in found if lines
-    }
-    return {typed: "\n".join(blame) for typed, blame in said.items() if blame}
+    troubles = (
+        [line for line in lines if holds(line, _TROUBLE)]
+        if output and holds("\n".join(lines), f"(?m){_TROUBLE}")
+        else []
+    )
+    said = {c.unit.typed: "\n".join(line for line in troubles if _blames(line, c, output)) for c in found if troubles}
+    return {typed: blame for typed, blame in said.items() if blame}
 
 
 def _blames(line: str, command: Command, output: str) -> bool:
@@ -97,7 +101,9 @@ def _blames(line: str, command: Command, output: str) -> bool:
     speaker, *said = (piece.strip() for piece in line.split(":"))
     speaker = speaker.rpartition("/")[2]
     is_shell = speaker in ("bash", "sh", "zsh", "(eval)")
-    if program in _COMPLAINING and (speaker == program or (is_shell and program in said)):
+    if program in _COMPLAINING and (
+        speaker == program or (is_shell and (program in said or program in ("source", ".")))
+    ):
         return any(name and name.lstrip("~") in line for name in names)
     if is_shell:  # the program, its launcher or the place for its output is missing
         return not {
@@ -112,13 +118,16 @@ def _blames(line: str, command: Command, output: str) -> bool:
 
 def _check(step: Step, found: Sequence[Command], output: str) -> Check | None:
     parts = [command for command in found if kind_of(command.words) and not command.complaint]
-    if not parts:
+    if not parts or (len(parts) == 1 and shows_misuse(output)):
         return None
+    verdict, why = judge(step.call.command, found, parts, step.result, output)
     rest = found[found.index(parts[-1]) + 1 :]
     return Check(
         tuple(map(_job, parts)),
         paths.join(step.folder, parts[0].folder),
-        *judge(step.call.command, found, parts, step.result, output),
+        verdict,
+        why,
+        clean=step.outcome == "ok" and verdict == "unknown" and is_clean(found, parts, output),
         alone=len(parts) == len(found),
         then_rewrites=step.finished and any(map(effects.rewrites, rest)),
     )
@@ -138,13 +147,15 @@ def _surely_done(found: Sequence[Command], step: Step) -> Sequence[Command]:
 def _note_files(step: Step, found: Sequence[Command], done: Sequence[Command], cwd: str) -> None:
     went_well = step.outcome in ("ok", "unknown")
     for command in done:
+        if command.program in effects.LOOKING and not command.unit.outputs and not effects.printed(command):
+            continue
         names = effects.written(command) if went_well or command is not found[-1] or command.complaint else {}
         if command.complaint:  # `rm` goes on past a name that is missing
             names = {name: True for name in names if command.program == "rm" and name not in command.complaint}
         outputs = {name: False for name in command.unit.outputs if name not in command.complaint}
         for name, removed in (outputs | names).items():
             if not (path := effects.located(command, name, step.folder)):
-                step.rewrite = step.rewrite if "tmp" in name.lower() else " ".join(command.words[:3]) or f"> {name}"
+                step.rewrite = "" if re.search("(?i)te?mp", step.call.command) else f"{command.program} … {name}"
             elif not _is_scratch(path, cwd, step.folder):
                 step.changes[path] = removed
         for name, lines in effects.read(command).items() if went_well and not command.complaint else ():

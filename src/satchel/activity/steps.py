@@ -33,6 +33,7 @@ class Check(Struct, omit_defaults=True):
     folder: str
     verdict: Verdict
     why: str = ""  # where the verdict needs explaining
+    clean: bool = False  # though its status was hidden, the end of its output was seen, and holds no error
     alone: bool = False  # the line holds nothing else
     then_rewrites: bool = False  # the rest of the line may have changed files
 

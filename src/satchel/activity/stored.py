@@ -68,7 +68,7 @@ def _begun(db: sqlite3.Connection, log: Log, session: Session, number: int) -> i
     """The number of the first call whose step is outdated now that this event has changed."""
     event = log.event(session, number)
     if isinstance(event, Result):
-        where = "session = ? AND agent = ? AND call = ? AND number < ?"
+        where = "session = ? AND agent IN (?, '') AND call = ? AND number < ?"
         step = _latest(db, where, session.id, event.agent, event.call, number)
         return step.call.number if step else number
     return number if event is None or isinstance(event, Call) else log.last_number(session) + 1

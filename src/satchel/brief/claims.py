@@ -12,19 +12,31 @@ from satchel.brief.prose.excerpts import sentences
 from satchel.brief.status import Standing
 
 _GOOD = (
-    r"(?::| [-–—]| and they)? (?:(?:is|are|were|was|now|all|still|have|has|both|\d+(?:/\d+)?) ){0,3}"
-    r"(?:pass(?:es|ed|ing)?\b|green\b|succeed(?:s|ed)|clean\b|successful"
-    r"|(?:ran|completed|finished) (?:successfully|cleanly|with(?: no|out) (?:failures|errors)))"
+    r"(?:pass(?:es|ed|ing)?|green|succe(?:eds?|eded|ss\w*)|clean(?:ly)?|ok(?:ay)?|fine|works|working|exit(?:s|ed)? 0"
+    r"|(?:no|0|zero|without) (?:\w+ )?(?:fail\w+|errors|issues|warnings|regressions))\b"
+)
+# What may stand between a subject and its verdict. Any other word narrows it, as in "the tests for refunds pass".
+_BETWEEN = (
+    r"(?:[\s:,()=–—>→-]+(?:is|are|was|were|has|have|been|do|does|now|all|still|both|again|also|and|they|it|with|fully"
+    r"|[\d/%]+|r[au]ns?|re-?r[au]n|c[ao]mes?|back|looks?|went|goes|remains?|stays?|completed?s?|finished|finally"
+    r"|locally|reports?|reported|shows?|showed|results?|status|executed|verified|confirmed|continues?|to|tests))*"
+    r"[\s:,()=–—>→-]+"
 )
 # Only claims about the whole: "the unit tests pass" may be true while another suite fails.
-_LEAD = (
-    r"(?:^|[,:;(—-] ?|\b(?:and|that|so|but|then|now|with|confirmed|verified|ran) )"
-    r"(?:(?:all|the|\d+|of|full|whole|entire|\d+/\d+) ){0,3}"
-)
+_WHOLE = r"(?:(?:all|the|a|our|its|every|[\d/]+|of|full|whole|entire|complete|final|last|latest|project['’]s) ){0,4}"
+_LEAD = r"(?:^|[,:;(—-] ?|\b(?:and|that|so|but|then|now|with|via|confirmed|verified|ran|got|made) )"
 _SUBJECTS: dict[Kind, tuple[str, str, str]] = {
-    "test": (r"(?:tests|(?:test )?suite|test run|all checks)", "test|suite|all checks", "the tests pass"),
-    "lint": (r"(?:lint(?:er|ing)?|type ?check(?:s|ing)?)", "lint|typecheck|type check", "the linter passes"),
-    "build": (r"(?:build|compilation)", "build|compil", "the build passes"),
+    "test": (
+        r"tests|every test|testing|(?:test )?suite|test run|all checks",
+        "test|suite|all checks|everything",
+        "the tests pass",
+    ),
+    "lint": (
+        r"lint(?:ers?|ing)?|type[ -]?check(?:s|er|ing)?",
+        "lint|typecheck|type check|type-check",
+        "the linter passes",
+    ),
+    "build": (r"builds?|compilation|(?:it|code|project) (?:builds|compiles)", "build|compil", "the build passes"),
 }
 _HEDGE = (
     r"\b(?:not|no longer|never|if|whether|unless|once|when|should|must|needs?|ensure|make sure|verify"
@@ -49,16 +61,22 @@ class Correction(Struct):
 
 def corrections(summary: str, facts: Facts, checks: list[Standing], before: int | None = None) -> list[Correction]:
     """What the summary gets wrong and still matters. Events from `before` on happened after it was written."""
-    said = [sentence.translate(_MARKUP).strip(" -.✅✓").lower() for sentence in sentences(summary[-60_000:])]
+    said = [_plain(sentence) for sentence in sentences(summary[-60_000:])]
     found = [*_about_checks(said, checks), *_about_plan(said, facts), *_about_push(said, facts)]
     return [correction for correction, started in found if before is None or started < before]
+
+
+def _plain(sentence: str) -> str:
+    """In lower case and without markup. A tick beside a bare name, as in "✅ Tests", says that it passed."""
+    words = sentence.translate(_MARKUP).replace("|", " ").strip(" -.:✅✓✔").lower()
+    return f"{' '.join(words.split())} passed" if len(words.split()) < 3 and set(sentence) & set("✅✓✔") else words
 
 
 def _claims(said: list[str], claim: str, subjects: list[str]) -> bool:
     """Whether the summary's last word on the subject is this claim, plainly made."""
     for sentence in reversed(said):
         if any(word in sentence for word in subjects):
-            if holds(without(sentence, r"\b(?:no|0|zero|without) \w+"), _TROUBLE):
+            if holds(without(sentence, r"\b(?:no|0|zero|without) (?:(?:tests?|lint|build|type) )?\w+"), _TROUBLE):
                 return False
             if any(part != whole for part, whole in re.findall(r"(\d+)(?:/| of | out of )(\d+)", sentence)):
                 return False
@@ -79,11 +97,26 @@ def _about_checks(said: list[str], checks: list[Standing]) -> list[tuple[Correct
             if len(last.check.parts) == 1
             else subject
         )
-        if _claims(said, f"{_LEAD}(?:{noun}|{literal(own)}){_GOOD}", [*subject.split("|"), own]):
+        runner = last.check.parts[0].words[0] if runs_everything(last.check.parts[0].words) else own
+        if _claims(
+            said, _good_news(kind, f"{noun}|{literal(own)}|{literal(runner)}"), [*subject.split("|"), own, runner]
+        ):
             ending = _ENDINGS.get(last.check.verdict, "has no result")
             text = f"It says {claim}. The last run, `{last.shown(120)}`, {ending}."
             found.append((Correction(text, last.step.number), last.step.call.number))
     return found
+
+
+def _good_news(kind: Kind, noun: str) -> str:
+    """A pattern for saying that all checks of a kind went well, whichever of the subject and the verdict is first."""
+    subject, ending = rf"{_WHOLE}(?:{noun})", r"(?:$|[,;:)]| (?:and|now|again|remain\w*)\b| \()"
+    forms = [
+        rf"{_LEAD}{subject}{_BETWEEN}{_GOOD}",
+        rf"\b(?:pass(?:es|ed|ing)|green(?: on)?|clean|successful(?:ly ran)?) {subject}{ending}",
+        rf"\b(?:no|0|zero) (?:failing (?:{noun})|(?:{noun}) (?:failures|errors|fail\w*)){ending}",
+        *[rf"{_LEAD}everything{_BETWEEN}(?:pass|green)"] * (kind == "test"),
+    ]
+    return "|".join(forms)
 
 
 def _refutes(last: Standing, kind: Kind, earlier: list[Standing]) -> bool:

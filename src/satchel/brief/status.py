@@ -64,7 +64,7 @@ def check_status(facts: Facts, text_of: TextOf, tree: Tree | None = None) -> lis
             if standing.last_passed:
                 standing.changed_since_pass = _changed_since(facts, standing.last_passed, check.folder, tree)
             failed = step if check.verdict == "failed" else standing.last_failed
-            if not _settle(standing, found) and failed:
+            if not _settle(standing, found) and failed and not check.clean:
                 standing.error = error_lines(failed.output(text_of))
         found.append(standing)
     return found
@@ -95,7 +95,8 @@ def _settle(standing: Standing, later: list[Standing]) -> bool:
         return True
     passes = [next((o for o in passed if o.covers(standing, part, loosely=True)), None) for part in suspects]
     standing.later_pass = next(filter(None, passes), None)
-    return all(passes)
+    clean = passed + [other for other in later if other.check.clean]
+    return all(any(other.covers(standing, part, loosely=True) for other in clean) for part in suspects)
 
 
 def _changed_since(facts: Facts, step: Step, folder: str, tree: Tree | None) -> list[str]:

@@ -1,5 +1,7 @@
 """What the output of a test runner, linter or compiler says of how it went."""
 
+import re
+
 from satchel.base.patterns import holds
 from satchel.base.text import printable
 
@@ -37,23 +39,17 @@ _NO_TESTS = (
     r"|Tests are skipped|no test specified|^[= ]*\d+ (?:skipped|deselected)(?:, \d+ \w+)* in \d"
     r"|^Tests: +\d+ skipped, \d+ total"
 )
+_MISUSE = (
+    r"(?mi)^(?:\S+: )?error:? (?:unexpected argument|unrecognized arguments|unknown (?:option|command|flag)"
+    r"|no such command|no (?:library|bin|test) targets?|file or directory not found)|^flag provided but not defined"
+)
 _SOME_TESTS = r"(?m)^ok\s[^\[\n]*$|--- PASS|\b[1-9]\d* pass(?:ed|ing)|Tests run: [1-9]|^Ran [1-9]"
 _ERROR_LINE = r"(?i)\b(?:\w*error|fail\w*|panic\w*|assert\w*|expected|undefined)\b|^E  |^\S+\.\w+:\d+|^[✗×✖]"
 _PYTEST_LINE = r"^(?:E  |>  |FAILED |ERROR |\S+\.py:\d+: \w+$)|\d (?:failed|errors?)\b"
 # Code that a runner quotes around an error, and the frames of a stack.
 _SOURCE_LINE = r"^(?:>? *\d+ *[|│] |at .*:\d+\)?$|(?:self\.)?assert\w*[ (][^:]*$|expected = |raise |def )"
 _NO_NEWS = (
-    "Exit code",
-    "--- PASS",
-    "=== RUN",
-    "=== PAUSE",
-    "=== CONT",
-    "=== NAME",
-    "ok ",
-    "PASS ",
-    "(pass)",
-    "✓",
-    "$ ",
+    r"^(?:Exit code|--- PASS|=== [A-Z]|ok |PASS |\(pass\)|✓|\$ |Compiling |Checking |test result: ok)| PASSED|\. ok$"
 )
 _CLOSING_LINES = 8
 
@@ -64,6 +60,15 @@ def is_empty(output: str) -> bool:
 
 def shows_failure(output: str) -> bool:
     return holds(output, _FAILURE)
+
+
+def shows_trouble(output: str) -> bool:
+    return shows_failure(output) or shows_no_tests(output) or holds(output, rf"{_CUT_SHORT}|(?i:\berrors?\b[^.])")
+
+
+def shows_misuse(output: str) -> bool:
+    """Whether a runner turned down its arguments, and so tested nothing."""
+    return output.count("\n") < 15 and holds(output, _MISUSE)
 
 
 def shows_no_tests(output: str) -> bool:
@@ -79,7 +84,7 @@ def error_lines(output: str, most: int = 6) -> list[str]:
     """The lines of a failed run that say what is wrong: those that its runner marks, or else any that read so."""
     text = output if len(output) < 40_000 else f"{output[:20_000]}\n{output[-20_000:]}"
     lines = [line.strip() for line in printable(text).splitlines() if line.strip(" =-_\t")]
-    lines = [line for line in dict.fromkeys(lines) if not line.startswith(_NO_NEWS) and " PASSED" not in line]
+    lines = [line for line in dict.fromkeys(lines) if not re.search(_NO_NEWS, line)]
     telling = [line for line in lines if holds(line[:300], _ERROR_LINE) and not holds(line[:300], _SOURCE_LINE)]
     if any(line.startswith("E  ") for line in telling):  # pytest prints the test's source, and marks what it raised
         telling = [line for line in telling if holds(line[:300], _PYTEST_LINE)]

@@ -35,7 +35,7 @@ _RUNNERS = (_TASK_RUNNERS | _PACKAGE_RUNNERS | _TARGET_LISTS) | _names(
 )
 _TARGETS: dict[str, Kind] = {
     **dict.fromkeys(_names("test tests testOnly runtest spec e2e nextest verify ci coverage eunit"), "test"),
-    **dict.fromkeys(_names("lint vet clippy check typecheck types analyze validate tsc mypy credo"), "lint"),
+    **dict.fromkeys(_names("lint vet clippy check typecheck types analyze validate tsc mypy credo deny"), "lint"),
     **dict.fromkeys(_names("build compile assemble package"), "build"),
 }
 _NOT_A_RUN = _names(
@@ -121,8 +121,8 @@ def _kind_of_target(program: str, names: list[str], words: Words) -> Kind | None
         return None
     if (program, first) == ("npm", "ci"):
         return None
-    if program in _PACKAGE_RUNNERS and first in _KIND_OF_PROGRAM:
-        return _KIND_OF_PROGRAM[first]
+    if program in _PACKAGE_RUNNERS and (first in _KIND_OF_PROGRAM or first in _RUNNERS - _PACKAGE_RUNNERS):
+        return kind_of(words[words.index(first) :])
     if program.startswith("gradle"):  # `:app:testDebugUnitTest`, and `-x test` leaves a task out
         kept = [name for index, name in enumerate(words) if words[index - 1] != "-x" and name in names]
         names = [next((t for t in ("test", "lint", "assemble") if f":{t}" in f":{name}"), name) for name in kept]

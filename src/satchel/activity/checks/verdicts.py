@@ -53,6 +53,14 @@ def judge(line: str, found: Commands, checks: Commands, result: Result | None, o
     return "unknown", "exit status not seen"
 
 
+def is_clean(found: Commands, checks: Commands, output: str) -> bool:
+    """Whether each check's last lines are in the output, and nothing there speaks of an error."""
+    is_seen = all(
+        not (c.unit.outputs or c.captured) and _shows_its_end(c, _after(c, found)[0], (), output) for c in checks
+    )
+    return is_seen and not outputs.shows_trouble(output)
+
+
 def _after(check: Command, found: Commands) -> tuple[Commands, Commands]:
     """What a check's output is piped through, and what follows that."""
     start = found.index(check)

@@ -26,14 +26,12 @@ class Command(Struct, eq=False):
     background: bool
     complaint: str  # what the output says of its failure
     piped: bool = False  # into the next
+    program: str = ""
+    operands: tuple[str, ...] = ()  # its arguments that are not options
 
-    @property
-    def program(self) -> str:
-        return self.words[0] if self.words else ""
-
-    @property
-    def operands(self) -> list[str]:
-        return [word for word in self.words[1:] if not word.startswith("-")]
+    def __post_init__(self) -> None:
+        self.program = self.words[0] if self.words else ""
+        self.operands = tuple(word for word in self.words[1:] if word[:1] != "-")
 
 
 @lru_cache(maxsize=1024)

@@ -13,11 +13,12 @@ _FORMATTERS = {"black", "isort", "rustfmt", "patch", "apply_patch"}
 _REWRITING_WORDS = {"fmt", "format", "--fix", "--write", "lint:fix", "fix"}
 # Each with the number of operands from which one is a file.
 _PRINTERS = {"cat": 1, "nl": 1, "bat": 1, "head": 1, "tail": 1, "less": 1, "more": 1, "sed": 2, "awk": 2, "jq": 2}
-# These look around, move files or steer the shell. None is a project's own command.
-EVERYDAY = {*_PRINTERS, "", "ls", "wc", "grep", "rg", "find", "pwd", "cd", "pushd", "popd", "echo", "printf", "sleep"}
-EVERYDAY |= {"which", "sort", "uniq", "cut", "tr", "diff", "file", "stat", "tree", "ps", "date", "basename", "dirname"}
-EVERYDAY |= {"mkdir", "rm", "cp", "mv", "touch", "chmod", "tee", "xargs", "true", "false", ":", "test", "[", "read"}
-EVERYDAY |= {"export", "unset", "local", "set", "source", ".", "exit", "break", "continue", "wait"}
+# These look around or steer the shell, and change no file but through a redirection.
+LOOKING = {*_PRINTERS, "", "ls", "wc", "grep", "rg", "pwd", "cd", "pushd", "popd", "echo", "printf", "sleep"} - {"sed"}
+LOOKING |= {"which", "sort", "uniq", "cut", "tr", "diff", "file", "stat", "tree", "ps", "date", "basename", "dirname"}
+LOOKING |= {"mkdir", "chmod", "true", "false", ":", "test", "[", "read", "export", "unset", "local", "set", "source"}
+LOOKING |= {".", "exit", "break", "continue", "wait"}
+EVERYDAY = LOOKING | {"sed", "find", "xargs", "rm", "cp", "mv", "touch", "tee"}  # none is a project's own command
 
 
 def git_words(command: Command) -> tuple[str, ...]:
@@ -41,7 +42,9 @@ def located(command: Command, name: str, folder: str) -> str:
 
 def written(command: Command) -> dict[str, bool]:
     """The names that it changes, apart from its redirections, and whether it removes each."""
-    program, names = command.program, command.operands
+    program, names = command.program, list(command.operands)
+    if program in LOOKING:
+        return {}
     if git := git_words(command):
         program, names = git[0], [word for word in git[1:] if not word.startswith("-")]
         if program not in ("rm", "mv") or not {"--cached", "-n", "--dry-run"}.isdisjoint(git):
@@ -98,14 +101,14 @@ def _in_place(command: Command) -> bool:
 def rewrites(command: Command) -> bool:
     """Whether it is of a kind that changes files in place."""
     words = command.words
-    if not _NO_REWRITE.isdisjoint(words):
+    if command.program in LOOKING or not _NO_REWRITE.isdisjoint(words):
         return False
     if git := git_words(command):
         is_stash = git[0] == "stash" and {"list", "show", "drop"}.isdisjoint(git)
         return (git[0] in _REWRITING_GIT and git[:2] != ("switch", "-c")) or "--hard" in git or is_stash
     if command.program in EVERYDAY or command.program in ("perl", "gh", "satchel"):
         return _in_place(command) or (command.program in ("xargs", "find") and "sed" in words and "-i" in words)
-    if any(call in _script(command) for call in (".write_text(", "writeFileSync(", ",'w')", ", 'w')", ', "w")')):
+    if (script := _script(command)) and re.search(r"""\.write_text\(|writeFileSync\(|, ?['"]w['"]\)""", script):
         return True
     return command.program in _FORMATTERS or not _REWRITING_WORDS.isdisjoint(words[1:5])
 

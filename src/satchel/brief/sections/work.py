@@ -189,7 +189,7 @@ def check_line(facts: Facts, check: Standing, *, terse: bool) -> str:
         name = one_line(check.rewrite.rewrite, 40)
         line += f"; may be stale: `{name}` ran since [e{check.rewrite.call.number}]"
     if check.last_failed:
-        line += f"; last failed at [e{check.last_failed.number}]"
+        line += f"; last failed at [e{check.last_failed.number}]" + ", and that error is gone" * check.check.clean
     if check.last_passed:
         line += f"; last passed at [e{check.last_passed.number}]"
         if check.changed_since_pass and not check.changed:
