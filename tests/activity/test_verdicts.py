@@ -112,7 +112,7 @@ def test_verdicts(line, code, output, expected):
     assert ran(line, output, code).verdict == expected
 
 
-FORMS = ["X && Y", "Y && X", "X || Y", "Y || X", "X; Y", "Y\nX", "X | cat", "(X)", "{ X; }", "X &\nY", "set -e; X; Y"]
+FORMS = ["X && Y", "Y && X", "X || Y", "Y || X", "X; Y", "Y\nX", "X | cat", "( X )", "{ X; }", "X &\nY", "set -e; X; Y"]
 FORMS += ["if Y; then X; fi", "if X; then Y; fi", "for i in 1; do X; done", "f() { X; }", "X; Y; true", "X; echo $?"]
 FORMS += ["{ X; } || exit 1; Y", "( X ) && Y", "out=$( X )", "Y && { X; } > /dev/null | cat", "! ( X )"]
 OTHERS = ["true", "false", "set -e", "set +e", "set -o pipefail", "exit 0", "wait"]

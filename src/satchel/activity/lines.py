@@ -168,6 +168,6 @@ def _note_files(step: Step, found: Sequence[Command], done: Sequence[Command], c
 
 def _is_scratch(path: str, *folders: str) -> bool:
     """A project may itself lie in a temporary folder."""
-    if "/.git/" in f"/{path}":
+    if path.startswith("/dev/") or "/.git/" in f"/{path}":
         return True
     return path.startswith(SCRATCH) and not any(paths.inside(path, f) for f in folders if f"{f}/" not in SCRATCH)

@@ -62,7 +62,7 @@ def relative(path: str, root: str) -> str:
     """The path from `root` if it lies there, and otherwise the whole path."""
     whole = join(root, path)
     if not inside(whole, root):
-        return whole
+        return whole or "."
     return "/".join(whole.split("/")[spelled(root, whole).rstrip("/").count("/") + 1 :]) or "."
 
 

@@ -113,7 +113,7 @@ def _good_news(kind: Kind, noun: str) -> str:
     forms = [
         rf"{_LEAD}{subject}{_BETWEEN}{_GOOD}",
         rf"\b(?:pass(?:es|ed|ing)|green(?: on)?|clean|successful(?:ly ran)?) {subject}{ending}",
-        rf"\b(?:no|0|zero) (?:failing (?:{noun})|(?:{noun}) (?:failures|errors|fail\w*)){ending}",
+        rf"\b(?:no|0|zero) (?:failing (?:{noun})|(?:{kind}|{noun}) (?:errors|fail\w*)){ending}",
         *[rf"{_LEAD}everything{_BETWEEN}(?:pass|green)"] * (kind == "test"),
     ]
     return "|".join(forms)

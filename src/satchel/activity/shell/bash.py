@@ -93,8 +93,8 @@ class _Reader:
         unit.words += names[1:]  # as in `echo > notes.md done`
         if names[0].startswith(_DOCUMENT) or arrow == "<<<":
             unit.stdin = self._document(names[0])
-        elif ">" in arrow and not (arrow == ">&" and names[0].isdigit()) and not names[0].startswith("/dev/"):
-            unit.outputs.append(names[0])
+        elif ">" in arrow and not (arrow == ">&" and names[0].isdigit()):
+            unit.outputs += names[:1] if not (text(node).startswith("2>") and names[0].startswith("/dev/")) else []
 
     def _word(self, unit: Unit, node: "Node") -> str:
         word = text(node)

@@ -50,7 +50,7 @@ def written(command: Command) -> dict[str, bool]:
         if program not in ("rm", "mv") or not {"--cached", "-n", "--dry-run"}.isdisjoint(git):
             return {}
     if program in ("rm", "unlink", "touch", "tee"):
-        return {name: program in ("rm", "unlink") for name in names if not name.startswith("/dev/")}
+        return dict.fromkeys(names, program in ("rm", "unlink"))
     if program in ("mv", "cp") and len(names) > 1 and "-t" not in command.words:
         *sources, target = names
         is_folder = len(sources) > 1 or target.endswith("/") or target in (".", "..")

@@ -210,7 +210,8 @@ def commands_section(facts: Facts) -> Section:
     ranked = sorted(runs.values(), key=lambda same: (len(same) > 1, same[-1].began), reverse=True)[:5]
     items = []
     for place, (*_, run) in enumerate(ranked):
-        outcome = f": {run.result.outcome}" if run.result and run.result.outcome in ("failed", "killed") else ""
+        outcome = f": {run.outcome}" if run.outcome in ("failed", "killed") else ""
+        outcome = ": its check did not start" if any(job.kind for job in run.jobs) else outcome
         items.append(
             item(aged(Rank.USEFUL + 0.3, place * 3), f"- {call_title(run.call, 160)}{outcome} [e{run.number}]")
         )
