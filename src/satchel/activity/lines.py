@@ -15,17 +15,18 @@ from satchel.base.patterns import holds
 from satchel.base.text import printable
 from satchel.log.events import Call
 
+_CMDLETS = ("Get-", "Set-", "New-", "Remove-", "Move-", "Copy-", "Add-", "Invoke-", "$env:", "& ", "@'")
 _READ_CHARACTERS = 200_000  # from the end of an output
 # These name themselves when they fail, so one that is not named in the output went well.
 _COMPLAINING = {"", "cd", "pushd", "mkdir", "rm", "cp", "mv", "touch", "chmod", "cat", "tee", "sed", "ls", "source"}
 _COMPLAINING |= {"echo", "printf", "export", "set", "."}
-_TROUBLE = r"[Nn]o (?:such|matches found|module named|rule to make)|not found|cannot |can't |denied|Missing script"
+_TROUBLE = r"[Nn]o (?:such|matches found|module named|rule to make)|not found|[Cc]annot |can't |denied|Missing script"
 _TROUBLE += r"|[Nn]ot (?:a directory|recognized)|^Traceback"
 
 
 def read_line(step: Step, cwd: str, text_of: TextOf) -> None:
     """Fill in a step from its shell line. `cwd` is the session's folder."""
-    line, shell, output = step.call.command, _shell(step.call), ""
+    line, shell, output = step.call.command, _shell(step.call, step.folder), ""
     found = commands(line, shell)
     if step.finished and any(map(_matters, found)):
         output = printable(step.output(text_of)[-_READ_CHARACTERS:]).strip()
@@ -65,8 +66,11 @@ def shows_originals(call: Call) -> bool:
     )
 
 
-def _shell(call: Call) -> str:
-    return "bash"
+def _shell(call: Call, folder: str = "") -> str:
+    """On Windows, every tool that is not named for Bash runs PowerShell."""
+    tool = call.tool.lower()
+    is_native = tool != "bash" and paths.is_windows(folder)
+    return "powershell" if tool == "powershell" or is_native or call.command.startswith(_CMDLETS) else "bash"
 
 
 def _job(command: Command) -> Job:
@@ -77,7 +81,7 @@ def _matters(command: Command) -> bool:
     """Whether its line's output has to be read."""
     if command.unit.outputs or is_telling(command) or effects.written(command):
         return True
-    return command.program not in effects.EVERYDAY and command.program not in ("git", "gh")
+    return bool(kind_of(command.words)) or effects.rewrites(command)
 
 
 def _complaints(found: Sequence[Command], output: str, *, failed: bool) -> dict[str, str]:
@@ -100,6 +104,8 @@ def _blames(line: str, command: Command, output: str) -> bool:
         return program.startswith("python") and bool(command.unit.stdin) and 'File "<stdin>"' in output
     speaker, *said = (piece.strip() for piece in line.split(":"))
     speaker = speaker.rpartition("/")[2]
+    if re.search("Cannot find path|is not recognized as", line):  # PowerShell quotes the name, or its whole path
+        return any(re.search(rf"['/\\]{re.escape(name)}'", line) for name in (*names, *command.unit.words[:1]))
     is_shell = speaker in ("bash", "sh", "zsh", "(eval)")
     if program in _COMPLAINING and (
         speaker == program or (is_shell and (program in said or program in ("source", ".")))

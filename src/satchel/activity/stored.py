@@ -15,7 +15,7 @@ from satchel.log.derived import Derived, revised
 from satchel.log.events import Call, Result
 from satchel.log.store import Log, Session
 
-VERSION = 1  # raise it whenever the same events would give other steps
+VERSION = 2  # raise it whenever the same events would give other steps
 _SCHEMA = """
 CREATE TABLE steps (session, number, agent, call, data, PRIMARY KEY (session, number));
 CREATE INDEX by_call ON steps (session, agent, call, number);
@@ -33,6 +33,7 @@ def steps(log: Log, session: Session, after: int = 0) -> Iterator[Step]:
     """The steps whose calls came after that event, in order, without their texts."""
     if log.path and not log.db.in_transaction:  # events that may yet be rolled back leave no steps behind
         with suppress(sqlite3.DatabaseError), Derived(log, "steps", VERSION).database(_SCHEMA) as db:
+            db.execute("PRAGMA synchronous = OFF")  # what a power cut spoils is made again
             while _fold_on(db, log, session):
                 pass
             query = f"SELECT number, data FROM steps WHERE session = ? AND number > ? ORDER BY number LIMIT {_PAGE}"

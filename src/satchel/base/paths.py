@@ -9,7 +9,7 @@ Named = str | os.PathLike[str]
 
 
 def is_absolute(path: str) -> bool:
-    return path.startswith(("/", "~", "\\\\", "file://")) or _has_drive(path)
+    return path.startswith(("/", "~", "\\\\", "file://")) or is_windows(path)
 
 
 def spelled(path: Named, beside: str = "") -> str:
@@ -19,13 +19,13 @@ def spelled(path: Named, beside: str = "") -> str:
         from urllib.parse import unquote
 
         text = unquote(text.removeprefix("file://").removeprefix("localhost"))
-        text = text[1:] if _has_drive(text[1:]) else text if text.startswith("/") else f"//{text}"
+        text = text[1:] if is_windows(text[1:]) else text if text.startswith("/") else f"//{text}"
     text = text.replace("\\", "/").replace("//?/UNC/", "//").removeprefix("//?/")
-    if _has_drive(beside) or sys.platform == "win32":
+    if is_windows(beside) or sys.platform == "win32":
         bare = text.removeprefix("/cygdrive").removeprefix("/mnt")
-        if bare[:1] == "/" and _has_drive(drive := f"{bare[1:2]}:{bare[2:]}"):
+        if bare[:1] == "/" and is_windows(drive := f"{bare[1:2]}:{bare[2:]}"):
             text = drive
-    if _has_drive(text):
+    if is_windows(text):
         return f"{text[0].upper()}:{posixpath.normpath(text[2:] or '/')}"
     return text and posixpath.normpath(text)
 
@@ -44,7 +44,7 @@ def key(path: Named, beside: str = "") -> str:
         import unicodedata
 
         text = unicodedata.normalize("NFC", text)
-    return text.lower() if _has_drive(text) or _has_drive(beside) or sys.platform in ("win32", "darwin") else text
+    return text.lower() if is_windows(text) or is_windows(beside) or sys.platform in ("win32", "darwin") else text
 
 
 def same(one: Named, other: Named) -> bool:
@@ -66,5 +66,6 @@ def relative(path: str, root: str) -> str:
     return "/".join(whole.split("/")[spelled(root, whole).rstrip("/").count("/") + 1 :]) or "."
 
 
-def _has_drive(path: str) -> bool:
+def is_windows(path: str) -> bool:
+    """Whether it starts with a drive."""
     return path[1:3] in (":", ":/", ":\\") and path[0].isascii() and path[0].isalpha()

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from satchel.base.masking import mask
@@ -54,11 +54,18 @@ def make_call(call: str, tool: str, action: Action, arguments: Arguments, time: 
 
 
 def shell_line(command: object) -> str:
-    """The line as typed, without a `bash -lc` around it."""
+    """The line as typed, without a `bash -lc` or `pwsh -Command` around it."""
     if not isinstance(command, list):
         return str(command)
     words = [str(word) for word in command]
-    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else powershell_line(words) or shlex.join(words)
+
+
+def powershell_line(words: Sequence[str]) -> str:
+    """What `pwsh -Command` is given to run, if that is what these words are."""
+    program = words[0].replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe") if words else ""
+    flags = [word.lower() for word in words] if program in ("pwsh", "powershell") else []
+    return next((" ".join(words[at + 1 :]) for at, flag in enumerate(flags) if flag in ("-command", "-c")), "")
 
 
 def exit_outcome(code: int) -> Outcome:

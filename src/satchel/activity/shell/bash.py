@@ -1,14 +1,16 @@
 """Reading a line of Bash, with tree-sitter. Nothing is run."""
 
 import re
+from functools import cache
+from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
-from satchel.activity.shell.syntax import Unit, parse_tree, text
+from satchel.activity.shell.syntax import Unit
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Language, Node
 
-_HEREDOC = r"""(?s)(?<!<)<<-?[ \t]*\\?(['"]?)([\w.-]+)\1([^\n]*)\n(.*?\n)??[ \t]*\2(?=\n|\Z|\)|['"]\s*\Z)"""
+_HEREDOC = r"""(?<!<)<<-?[ \t]*\\?(['"]?)([\w.-]+)\1(.*)\n((?:.*\n)*?)[ \t]*\2(?=\n|\Z|\)|['"]\s*\Z)"""
 _MOST_HEREDOCS = 500  # each `<<` that opens none costs a search of the whole line
 _DOCUMENT = "\ue000"  # with a number, stands for a here-document
 _SYNTAX = frozenset("\n'\"\\`$&|;<>(){}[]*?#!")
@@ -24,10 +26,29 @@ _REDIRECTS = {"file_redirect", "herestring_redirect", "heredoc_redirect"}
 def parse(line: str) -> list[Unit]:
     if _SYNTAX.isdisjoint(line):
         return [Unit(words=line.split(), typed=line.strip())]
+    from tree_sitter import Parser
+
     reader = _Reader()
-    root = parse_tree("bash", reader.without_documents(line))
+    root = Parser(_grammar()).parse(reader.without_documents(line).encode("utf-8", "replace")).root_node
     units = reader.script(root)
     return [Unit("branch", body=units)] if root.has_error else units  # how it went cannot be told from its exit
+
+
+@cache
+def _grammar() -> "Language":
+    """Loaded from its package's extension alone, since the package's own imports would add 7 ms to a hook."""
+    from tree_sitter import Language
+
+    package = PathFinder.find_spec("tree_sitter_bash")
+    spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    binding = spec and spec.loader and spec.loader.create_module(spec)
+    assert spec and spec.loader and binding
+    spec.loader.exec_module(binding)
+    return Language(binding.language())
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode("utf-8", "replace")
 
 
 class _Reader:
@@ -38,7 +59,7 @@ class _Reader:
         """The grammar loses its way where a pipe or a `;` follows `<<EOF`, so it is given a file to read instead."""
 
         def lift(match: re.Match[str]) -> str:
-            self.documents.append((match[0], match[4] or ""))
+            self.documents.append((match[0], match[4]))
             return f"<{_DOCUMENT}{len(self.documents) - 1}{match[3]}"
 
         if "<<" not in line:
@@ -69,13 +90,13 @@ class _Reader:
         if kind in _COMMANDS:
             return self._command(node)
         if kind == "test_command" or (kind == "compound_statement" and node.children[0].type == "(("):
-            return Unit(words=["test"], typed=text(node))
+            return Unit(words=["test"], typed=_text(node))
         if kind in ("subshell", "compound_statement"):
             return Unit("subshell" if kind == "subshell" else "group", body=self.script(node))
         return Unit("branch", body=self.script(node)) if kind in _BRANCHES else None
 
     def _command(self, node: "Node") -> Unit:
-        unit = Unit(typed=text(node))
+        unit = Unit(typed=_text(node))
         for child in [node] if node.type == "variable_assignment" else node.children:
             if (kind := child.type) == "subshell":  # as in `time (make)`
                 return Unit("subshell", body=self.script(child))
@@ -94,10 +115,10 @@ class _Reader:
         if names[0].startswith(_DOCUMENT) or arrow == "<<<":
             unit.stdin = self._document(names[0])
         elif ">" in arrow and not (arrow == ">&" and names[0].isdigit()):
-            unit.outputs += names[:1] if not (text(node).startswith("2>") and names[0].startswith("/dev/")) else []
+            unit.outputs += names[:1] if not (_text(node).startswith("2>") and names[0].startswith("/dev/")) else []
 
     def _word(self, unit: Unit, node: "Node") -> str:
-        word = text(node)
+        word = _text(node)
         if _SYNTAX.isdisjoint(word):
             return word
         word, expands = self._unquoted(unit, node)
@@ -108,7 +129,7 @@ class _Reader:
 
     def _unquoted(self, unit: Unit, node: "Node") -> tuple[str, bool]:
         """A word's value, and whether the shell would expand it. What it substitutes joins the command's body."""
-        kind, word = node.type, text(node)
+        kind, word = node.type, _text(node)
         if kind in ("raw_string", "ansi_c_string"):
             return word.removeprefix("$")[1:-1], False
         if kind == "word":  # a backslash before a letter is more often a Windows path than an escape

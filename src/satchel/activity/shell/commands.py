@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from importlib import import_module
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from satchel.activity.shell import bash
 from satchel.activity.shell.syntax import Unit, unwrap
 from satchel.base import paths
+from satchel.log.calls import powershell_line
 
 _MOST_UNITS = 200  # a longer script is followed this far, and its exit status says nothing
 _LONGEST = 200_000
@@ -48,7 +49,9 @@ def commands_given(line: str, shell: str, complaints: Mapping[str, str]) -> tupl
 
 
 def _parse(line: str, shell: str) -> list[Unit]:
-    units = bash.parse(line) if len(line) <= _LONGEST else []
+    if len(line) > _LONGEST:
+        return []
+    units: list[Unit] = import_module(f"satchel.activity.shell.{shell}").parse(line)
     return units if len(units) <= _MOST_UNITS else [*units[:_MOST_UNITS], Unit("branch", body=[Unit(words=["…"])])]
 
 
@@ -195,7 +198,9 @@ def _exit_status(unit: Unit) -> int | None:
 
 
 def _inner_script(words: tuple[str, ...], unit: Unit) -> Unit | None:
-    """What `bash -c` is given to run."""
+    """What `bash -c` or `pwsh -Command` is given to run."""
     if words[:1] in (("bash",), ("sh",), ("zsh",)) and len(words) > 2 and words[-2][:1] + words[-2][-1:] == "-c":
         return Unit("shell", list(words[1:-1]), outputs=unit.outputs, vague=unit.vague, body=_parse(words[-1], "bash"))
+    if line := powershell_line(words):
+        return Unit("shell", outputs=unit.outputs, vague=unit.vague, body=_parse(line, "powershell"))
     return None

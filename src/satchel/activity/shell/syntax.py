@@ -1,13 +1,8 @@
 """What the parsers make of a line, in no shell's own terms."""
 
-from functools import cache
-from importlib.machinery import PathFinder
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
-
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
 
 # Each of these runs the command after it.
 _LAUNCHERS = {"time", "sudo", "env", "nice", "nohup", "command", "exec", "stdbuf", "rtk"}
@@ -32,29 +27,6 @@ class Unit(Struct):
     body: "list[Unit]" = []  # of a block; of a command, what its words substitute
     joint: str = ";"  # or && || | &
     negated: bool = False
-
-
-def parse_tree(shell: str, line: str) -> "Node":
-    from tree_sitter import Parser
-
-    return Parser(_grammar(shell)).parse(line.encode("utf-8", "replace")).root_node
-
-
-@cache
-def _grammar(shell: str) -> "Language":
-    """Loaded from its package's extension alone, since the package's own imports would add 7 ms to a hook."""
-    from tree_sitter import Language
-
-    package = PathFinder.find_spec(f"tree_sitter_{shell}")
-    spec = package and PathFinder.find_spec(f"{package.name}._binding", package.submodule_search_locations)
-    binding = spec and spec.loader and spec.loader.create_module(spec)
-    assert spec and spec.loader and binding
-    spec.loader.exec_module(binding)
-    return Language(binding.language())
-
-
-def text(node: "Node") -> str:
-    return (node.text or b"").decode("utf-8", "replace")
 
 
 def unwrap(words: list[str]) -> list[str]:
