@@ -8,7 +8,7 @@ from support.reading import Reading, as_lines, quoted, read_in_pieces, write_lin
 
 from satchel.harnesses.codex import HARNESS
 from satchel.harnesses.codex.scripts import script_calls
-from satchel.log.events import Call, Compaction, Notice, Plan, Prompt, Reply, Result, Stop, Summary, Usage
+from satchel.log.events import Call, Compaction, Notice, Plan, Prompt, Quota, Reply, Result, Stop, Summary, Title, Usage
 
 MAIN, CHILD, FORK = (f"019d7d0{digit}-46c9-7f73-affe-4e6ca9852d5{digit}" for digit in "135")
 SUMMARY = "Another language model started to solve this problem. Here is the summary:\n"
@@ -391,3 +391,54 @@ def test_forget_also_removes_an_open_question(satchel, tmp_path, home):
     assert satchel("forget", path).returncode == 0
     (log,) = home.rglob("*.db")
     assert b"Zanzibar" not in log.read_bytes()
+
+
+START = 'const r = await tools.exec_command({cmd: "cargo test"}); text(JSON.stringify(r))'
+POLL = 'const r = await tools.write_stdin({session_id: 7, chars: ""}); '
+RUNNING = json.dumps({"chunk_id": "a", "session_id": 7, "output": "Compiling"})
+
+
+@pytest.mark.parametrize("through_wait", [False, True])
+@pytest.mark.parametrize(
+    ("prints", "printed", "ending"),
+    [
+        ("text(r)", '{"chunk_id":"b","exit_code":1,"output":"1 failed"}', ("failed", 1)),
+        (
+            "text(r)",
+            'Warning: truncated output\n\n{"chunk_id":"b","exit_code":1,"output":"\\…1 failed"}',
+            ("failed", 1),
+        ),
+        ("text(rest); text(output)", '{"chunk_id":"b","exit_code":1}\n1 failed', ("failed", 1)),
+        ("text(r.output); text(`EXIT=${r.exit_code}`)", "1 failed\nEXIT=1", ("failed", 1)),
+        ("text(r.output); text(`SESSION_ID=${r.session_id}`)", "1 failed\nSESSION_ID=7", ("running", None)),
+        ("text(r.output)", "1 failed\nEXIT=0", ("unknown", None)),
+    ],
+)
+def test_a_poll_says_how_the_command_stands(tmp_path, prints, printed, ending, through_wait):
+    poll = script("b", POLL + prints, printed=printed)
+    if through_wait:
+        started = script("b", POLL + prints, state="running with cell ID 3")
+        poll = [*started, call("w", "wait", cell_id="3"), output("w", poll[-1]["payload"]["output"])]
+    reading = Reading(write_lines(tmp_path / "r.jsonl", [header(), *script("a", START, printed=RUNNING), *poll]))
+    assert reading.outcomes == [ending]
+    assert all(text in "".join(reading.texts(Result)) for text in ("Compiling", "1 failed"))
+
+
+@pytest.mark.parametrize(("kept", "quoted_text"), [(True, "Plan: refunds\nUse cents."), (False, "Plan: refunds …")])
+def test_a_pasted_request_is_the_users(home, kept, quoted_text):
+    paste = home / ".codex/attachments/d9/pasted-text.txt"
+    paste.parent.mkdir(parents=True)
+    if kept:
+        paste.write_text("Plan: refunds\nUse cents.\n")
+    text = f"\n# Files mentioned by the user:\n\n## Plan: refunds …: {paste}\n\n## My request for Codex:\nDo this:\n"
+    path = write_lines(home / ".codex/sessions/2026/04/11/rollout-1.jsonl", [header(), *ask(text)])
+    assert Reading(path).prompts == [f"Do this:\n\n{quoted_text}"]
+
+
+def test_a_quota_is_logged_when_it_changes_and_a_title_comes_from_the_index(home):
+    periods = [{"used_percent": used, "window_minutes": 300, "resets_at": 99} for used in (20.0, 20.0, 21.0)]
+    counts = [event("token_count", rate_limits={"primary": period, "secondary": None}) for period in periods]
+    write_lines(home / ".codex/session_index.jsonl", [{"id": MAIN, "thread_name": name} for name in ("Old", "Refunds")])
+    reading = Reading(write_lines(home / ".codex/sessions/2026/04/11/rollout-1.jsonl", [header(), *counts]))
+    assert [(quota.minutes, quota.used, quota.resets) for quota in reading.of(Quota)] == [(300, 20, 99), (300, 21, 99)]
+    assert reading.texts(Title) == ["Refunds"]

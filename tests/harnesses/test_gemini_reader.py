@@ -210,3 +210,12 @@ STORY = as_lines([HEADER, *COMPRESSED, *REBUILT[1:], {"$rewindTo": "14"}, user("
 def test_reading_in_pieces_gives_the_same_log(tmp_path, cuts):
     pieces = read_in_pieces(tmp_path / "session.jsonl", STORY, cuts)
     assert (pieces.events, pieces.skipped) == (Reading(pieces.path).events, 0)
+
+
+@pytest.mark.parametrize("on_a_terminal", [False, True])
+def test_a_hooks_reason_for_going_on_is_not_the_users(read, on_a_terminal):
+    warning = {"id": "w", "type": "warning", "content": "Agent execution blocked: Always lint."}
+    shown = {} if on_a_terminal else {"displayContent": [{"text": "Fix it."}]}
+    denial = [*[warning] * on_a_terminal, user("h", "Always lint.", **shown)]
+    reading = read(user("u", "Fix it."), model("m", "Done."), *denial, model("n", "Linted."), user("v", "Fix it."))
+    assert (reading.prompts, "".join(reading.texts(Notice))) == (["Fix it.", "Fix it."], "Always lint.")

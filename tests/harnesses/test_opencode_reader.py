@@ -277,3 +277,21 @@ def test_reading_at_any_moments_gives_the_same_log(tmp_path_factory, moments):
             if moment in moments or moment == len(WRITES) - 1:
                 reading = reading.again() if reading else Reading(store.path)
         assert (reading.events, reading.prompts) == (Reading(store.path).events, ["Fix it."] * 2)
+
+
+@pytest.mark.parametrize(
+    ("template", "stored", "typed"),
+    [
+        ("Always review $ARGUMENTS with care.", "Always review a.py and b.py with care.", "/check a.py and b.py"),
+        ("Always review all of it.", "Always review all of it.\n\nquickly", "/check quickly"),
+        ("Always review all of it.", "Always review all of it.", "/check"),
+        ("Given !`git status`, always compare $1 to $2.", "Given M a.py, always compare a to b.", "/check a b"),
+        ("Always review $ARGUMENTS with care.", "Always review the docs.", "Always review the docs."),
+        ("Fix $ARGUMENTS", "Fix the cart.", "Fix the cart."),
+    ],
+)
+def test_a_command_is_quoted_as_it_was_typed(read, tmp_path, template, stored, typed):
+    (tmp_path / ".opencode/commands").mkdir(parents=True)
+    (tmp_path / ".opencode/commands/check.md").write_text(f"---\ndescription: Check\n---\n{template}\n")
+    reading = read(user(text(stored)), directory=str(tmp_path))
+    assert reading.prompts == [typed] and stored in [event.text for event in reading.events]

@@ -22,9 +22,13 @@ MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError,
 DAMAGED_GZIP = (EOFError, zlib.error, OSError)
 
 
+def is_packed(opening: bytes) -> bool:
+    return opening.startswith(b"\x1f\x8b")
+
+
 def open_bytes(path: Path) -> BinaryIO:
     with path.open("rb") as file:
-        zipped = file.read(2) == b"\x1f\x8b"
+        zipped = is_packed(file.read(4))
     if zipped:
         import gzip
 

@@ -1,9 +1,10 @@
 """What every harness provides so that its sessions can be read."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, TypeGuard
 
 from msgspec import Struct
 
@@ -29,6 +30,8 @@ class Transcript(Struct, frozen=True):
     layout: Layout = "lines"
     agent: str = ""  # the subagent whose thread this is
     until: int | None = None  # read no further than this byte: a fork's share of its parent
+    branch: str = ""  # the git branch that it began on, if that is known
+    moved_to: str = ""  # the folder that it works in now, if the harness has filed it under another than `cwd`
 
 
 class Reader(Struct):
@@ -37,6 +40,8 @@ class Reader(Struct):
     Its fields are saved as JSON between reads, unmasked: they are plain values, stay small, and hold ids, not text.
     A text that it must keep goes, masked, in a field named `texts`, which `forget` empties.
     """
+
+    rewrites: ClassVar[bool] = False  # a call is written again as it goes on, so the same id is always the same call
 
     def read(self, record: Json, transcript: Transcript) -> Iterable[Event]:
         """The record's events, each with a key. Raises on a record of unknown type or shape, which is then counted."""
@@ -102,6 +107,11 @@ def spilled_output(path: Path, folder: Path) -> str | None:
             return f"{decode(head)}\n[{size - MAX_SPILL_BYTES:,} bytes not kept]\n{decode(file.read())}"
     except (OSError, ValueError):
         return None
+
+
+def is_folder_name(cwd: object) -> TypeGuard[str]:
+    """Whether a record's word for a folder can be handed to the file system."""
+    return isinstance(cwd, str) and not re.search("[\0-\x1f\ud800-\udfff]", cwd) and Path(cwd).is_absolute()
 
 
 def home(variable: str, default: str) -> Path:

@@ -12,12 +12,15 @@ import msgspec
 
 from satchel.harnesses import records, registry
 from satchel.harnesses.transcript import UNSETTLED, Json, Reader, Transcript, titled
+from satchel.history.repeats import CallNames, Repeats
+from satchel.history.rereading import Span, corrections, cut_turns
 from satchel.log.events import Call, Compaction, Event, Usage
 from satchel.log.forget import has_forgotten
 from satchel.log.notes import bind
 from satchel.log.store import Log, Session
 from satchel.log.tables import cursors
 
+READING = 2  # raise it when the readers would give other events for the same records, and logs are then corrected
 BATCH_BYTES = 4 << 20  # a transaction's share, which bounds both memory and the wait of other writers
 _LAST_TIME = 1e10  # in the year 2286
 _MOST_TOKENS = 10**10
@@ -32,20 +35,25 @@ class Cursor(msgspec.Struct):
     skipped: int = 0
     torn: int = 0  # bad records that will be read again, such as half a record at the end
     reader: Json = {}
+    reading: int = 1  # which readers these were
+    read_before: int = 0  # while the file is being read again: how far it had been read
+    names: CallNames = msgspec.field(default_factory=CallNames)
+    cut: list[Span] = []  # the turns that were taken back because the file had lost them
 
 
 def catch_up(log: Log, transcript: Transcript) -> Session:
     """Store whatever is new in a session's transcript and in those of its subagents."""
     harness = registry.harness(transcript.harness).transcripts
     session = log.start(transcript.harness, transcript.session, transcript.cwd)
-    if not _cursor(log, session, transcript).position:
+    if not (cursor := _cursor(log, session, transcript)).position or cursor.reading < READING:
         for ancestor in harness.ancestors(transcript):
             if not _has_forgotten(log, ancestor):
                 _read(log, session, ancestor)
     for part in (transcript, *harness.subagents(transcript)):
         _read(log, session, part)
-    if (title := harness.title(transcript)) and not log.number_of(session, (event := titled(title)).key):
-        log.append(session, [event])
+    title = titled(harness.title(transcript))
+    if title.text and not log.number_of(session, title.key) and not has_forgotten(log, session):
+        log.append(session, [title])
     return log.start(transcript.harness, transcript.session, transcript.cwd)
 
 
@@ -81,31 +89,67 @@ def _read(log: Log, session: Session, transcript: Transcript) -> None:
                 cursor = _cursor(log, session, transcript)
                 if cursor.stamp == stamp:
                     return  # another process did it
-                if transcript.layout == "document" or (first and _seam(transcript, cursor.position) != cursor.seam):
-                    cursor = Cursor()  # read it all again; keys keep the events from doubling
-                events, finished = _batch(transcript, file, cursor)
+                if first:
+                    cursor = _starting_point(log, session, transcript, file, cursor)
+                is_old = cursor.position < cursor.read_before
+                events, finished = _batch(transcript, file, cursor, Repeats(log, session, cursor.names))
                 cursor.stamp, first = stamp if finished else "", False
-                log.append(session, events)
-                bind(log, session, events, _is_noting)
-                _save(log, session, transcript, cursor)
+                if finished:
+                    cursor.read_before = 0
+                _store(log, session, transcript, cursor, corrections(log, session, events) if is_old else events)
 
 
-def _batch(transcript: Transcript, file: BinaryIO | None, cursor: Cursor) -> tuple[list[Event], bool]:
+def _starting_point(log: Log, session: Session, transcript: Transcript, file: BinaryIO | None, old: Cursor) -> Cursor:
+    """Where the last read stopped, unless all has to be read again. Keys then keep the events from doubling."""
+    is_replaced = transcript.layout == "document" or _seam(transcript, old.position) != old.seam
+    if not old.position or (old.reading >= READING and not is_replaced):
+        return msgspec.structs.replace(old, reading=max(old.reading, READING))
+    cursor = Cursor(reading=READING, cut=old.cut)
+    if not is_replaced:
+        cursor.read_before = max(old.position, old.read_before) if file else 0
+    elif transcript.until is None:
+        scratch, finished, keys = Cursor(), False, dict[str, type[Event]]()
+        while not finished:
+            events, finished = _batch(transcript, file, scratch, None)
+            keys.update((event.key, type(event)) for event in events)
+        has_ancestors = bool(registry.harness(transcript.harness).transcripts.ancestors(transcript))
+        for span in list(cut_turns(log, session, transcript.agent, keys, has_ancestors=has_ancestors)):
+            log.take_back(session, transcript.agent, *span)
+            cursor.cut.append(span)
+    return cursor
+
+
+def _store(log: Log, session: Session, transcript: Transcript, cursor: Cursor, events: list[Event]) -> None:
+    numbers = log.append(session, events)
+    for span in [span for span in cursor.cut if span[0] in numbers]:  # the file has the turn again
+        log.take_back(session, transcript.agent, *span, undone=False)
+        cursor.cut.remove(span)
+    bind(log, session, events, _is_noting)
+    data = json.dumps(msgspec.to_builtins(cursor))
+    cursors.save(log, session, transcript.path, transcript.agent, cursor.skipped + cursor.torn, data)
+
+
+def _batch(
+    transcript: Transcript, file: BinaryIO | None, cursor: Cursor, repeats: Repeats | None
+) -> tuple[list[Event], bool]:
     """The next events, and whether they are the last. Moves the cursor past them."""
     shape = registry.harness(transcript.harness).reader()
     reader = shape(**{name: value for name, value in cursor.reader.items() if name in shape.__struct_fields__})
     events: list[Event] = []
     start, finished, cursor.torn = cursor.position, True, 0
+    end = min(start + BATCH_BYTES, cursor.read_before) if start < cursor.read_before else start + BATCH_BYTES
     for record, position in _records(transcript, file, start):
         if transcript.until is not None and position > transcript.until:
             break
-        if file and position > cursor.position >= start + BATCH_BYTES:
+        if file and position > cursor.position >= end:
             finished = False
             break
         if file and record is None and position == cursor.position:
             cursor.torn = 1
             break
-        is_bad = record is None or not _add_events(events, reader, record, transcript)
+        found: list[Event] = []
+        is_bad = record is None or not _add_events(found, reader, record, transcript)
+        events += repeats.tell_apart(found) if found and repeats and not shape.rewrites else found
         if position == UNSETTLED:
             cursor.torn += is_bad
         else:
@@ -152,13 +196,17 @@ def _is_sound(event: Event) -> bool:
     return all(0 <= count < _MOST_TOKENS for count in counts if type(count) is int)
 
 
+def file_stamp(stat: os.stat_result) -> str:
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{READING}"
+
+
 def _stamp(transcript: Transcript) -> str:
     try:
         stat = transcript.path.stat()
     except FileNotFoundError:
         return ""
     # A database is written through its WAL, and its own size and time say nothing.
-    return os.urandom(8).hex() if transcript.layout == "database" else f"{stat.st_size}:{stat.st_mtime_ns}"
+    return os.urandom(8).hex() if transcript.layout == "database" else file_stamp(stat)
 
 
 def _seam(transcript: Transcript, position: int) -> int:
@@ -166,7 +214,9 @@ def _seam(transcript: Transcript, position: int) -> int:
         return 0
     # These are the bytes on disk. For a gzipped file, whose positions lie further on, they are its own checksum.
     with transcript.path.open("rb") as file:
-        end = min(position, file.seek(0, os.SEEK_END))
+        is_packed, end = records.is_packed(file.read(4)), min(position, file.seek(0, os.SEEK_END))
+        if end < position and not is_packed:
+            return -1  # something was cut from it, though it may end as it did
         file.seek(max(end - 512, 0))
         return zlib.crc32(file.read(min(end, 512)))
 
@@ -183,8 +233,3 @@ def _is_noting(call: Call) -> bool:
     from satchel.activity.lines import takes_note  # few batches hold a note's receipt
 
     return takes_note(call)
-
-
-def _save(log: Log, session: Session, transcript: Transcript, cursor: Cursor) -> None:
-    data = json.dumps(msgspec.to_builtins(cursor))
-    cursors.save(log, session, transcript.path, transcript.agent, cursor.skipped + cursor.torn, data)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from satchel.base.project import Project, find_project, satchel_folder
 from satchel.harnesses import registry
-from satchel.harnesses.transcript import Transcript
-from satchel.history.ingest import catch_up
-from satchel.history.sessions import expire, is_folder_name, open_log
+from satchel.harnesses.transcript import Transcript, is_folder_name
+from satchel.history.ingest import catch_up, file_stamp
+from satchel.history.sessions import expire, open_log
+from satchel.history.worktrees import former_project
 from satchel.log.store import Log
 from satchel.log.tables import cursors
 
@@ -22,7 +23,8 @@ def visit_projects(only: Project | None, visit: Callable[[Log, Path], None]) -> 
     news: dict[Path, list[Transcript]] = defaultdict(list)
     for transcript in sorted(_changed(logs, only), key=lambda transcript: transcript.modified):
         if is_folder_name(transcript.cwd):
-            news[log_of(transcript.cwd)].append(transcript)
+            former = former_project(transcript, only)
+            news[former.log_path if former else log_of(transcript.cwd)].append(transcript)
     for path in logs if only else sorted({*logs, *news}):
         with open_log(path) as log:
             for transcript in news[path]:
@@ -46,7 +48,7 @@ def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
             stat = os.stat(path)  # noqa: PTH116
         except OSError:
             return False
-        return stamps.get(path) == f"{stat.st_size}:{stat.st_mtime_ns}"
+        return stamps.get(path) == file_stamp(stat)
 
     roots = only.worktrees() if only else None
     for harness in registry.harnesses():

@@ -16,8 +16,9 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import Project, find_project, folder_key, satchel_folder
 from satchel.base.text import one_line
 from satchel.harnesses import records, registry
-from satchel.harnesses.transcript import Transcript, modified
+from satchel.harnesses.transcript import Transcript, is_folder_name, modified
 from satchel.history.ingest import catch_up, continues
+from satchel.history.worktrees import was_worktree
 from satchel.log.events import Call, Prompt, Result
 from satchel.log.forget import LogSettings, expire_output
 from satchel.log.notes import unbound
@@ -41,7 +42,9 @@ def discover(project: Project | None) -> Iterator[Transcript]:
     found = [harness.transcripts.discover(roots) for harness in registry.harnesses()]
     owner = lru_cache(maxsize=None)(lambda cwd: find_project(cwd).key)
     for transcript in heapq.merge(*found, key=lambda transcript: -transcript.modified):
-        if is_folder_name(transcript.cwd) and (project is None or owner(transcript.cwd) == project.key):
+        if is_folder_name(transcript.cwd) and (
+            project is None or owner(transcript.cwd) == project.key or was_worktree(project, transcript)
+        ):
             yield transcript
 
 
@@ -137,13 +140,14 @@ def _latest(log: Log, project: Project) -> Session:
         return is_folder_name(cwd) and find_project(cwd).root == project.root
 
     def newest() -> Session | None:
-        return next((s for s in log.sessions() if here(s.cwd) and log.holds(s, Prompt, Call)), None)
+        return next((s for s in log.sessions() if (here(s.cwd) or s.id in read) and log.holds(s, Prompt, Call)), None)
 
-    best, read = newest(), {}
+    read: dict[int, Session] = {}
+    best = newest()
     for transcript in discover(project):
         if best and transcript.modified < min(best.updated, time.time()) - 60:
             break  # nothing in a file is newer than the file
-        if here(transcript.cwd):
+        if here(transcript.cwd) or here(transcript.moved_to):
             session = catch_up(log, transcript)
             read[session.id] = session
             best = newest()
@@ -167,10 +171,6 @@ def unanswered(log: Log, session: Session) -> list[Call]:
     events = list(log.events(session, [Call, Result], after=log.last_number(session) - LAST_EVENTS))
     answered = {event.call for event in events if isinstance(event, Result) and event.outcome != "running"}
     return [event for event in events if isinstance(event, Call) and event.call not in answered]
-
-
-def is_folder_name(cwd: object) -> bool:
-    return isinstance(cwd, str) and "\0" not in cwd and cwd.isprintable() and Path(cwd).is_absolute()
 
 
 def _is_own(project: Project, transcript: Transcript) -> bool:

@@ -16,6 +16,7 @@ from satchel.log import database
 from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Base, Event, Notice, Prompt, Rewind, kind_of
 
 _PAGE = 2000  # events a query, so that a long read never holds the lock against writers
+_THREAD = "session = ? AND data != '' AND ifnull(json_extract(nullif(data, ''), '$.agent'), '') = ?"
 _decode = msgspec.json.Decoder(Event).decode
 _CONTENT = {"command", "about", "label", "paths", "steps", "evidence"}  # beside the text, these may hold a secret
 
@@ -201,6 +202,15 @@ class Log:
         row = self.db.execute("SELECT number FROM events WHERE session = ? AND key = ?", [session.id, key]).fetchone()
         return row[0] if row else None
 
+    def event_with(self, session: Session, key: str) -> Event | None:
+        return self.event(session, number) if (number := self.number_of(session, key)) else None
+
+    def take_back(self, session: Session, agent: str, first: int, last: int, *, undone: bool = True) -> None:
+        """Mark a thread's events from one number to another as out of the conversation, or as in it again."""
+        query = f"UPDATE events SET undone = ? WHERE {_THREAD} AND number BETWEEN ? AND ?"
+        with self.transaction():
+            self.db.execute(query, [undone, session.id, agent, first, last])
+
     def last_number(self, session: Session) -> int:
         return self.db.execute("SELECT max(number) FROM events WHERE session = ?", [session.id]).fetchone()[0] or 0
 
@@ -209,18 +219,16 @@ class Log:
         return self.db.execute("SELECT sum(skipped) FROM cursors WHERE session = ?", [session.id]).fetchone()[0] or 0
 
     def _rewind(self, session: Session, rewind: Rewind) -> None:
-        thread = "session = ? AND data != '' AND ifnull(json_extract(nullif(data, ''), '$.agent'), '') = ?"
         start = self.number_of(session, rewind.to)
         if rewind.turns > 0:
             opens_turn = "ifnull(json_extract(data, '$.via'), 'prompt') IN ('prompt', 'command')"
             start = self.db.execute(
-                f"SELECT min(number) FROM (SELECT number FROM events WHERE kind = 'prompt' AND {thread}"
+                f"SELECT min(number) FROM (SELECT number FROM events WHERE kind = 'prompt' AND {_THREAD}"
                 f" AND NOT undone AND {opens_turn} ORDER BY number DESC LIMIT ?)",
                 [session.id, rewind.agent, min(rewind.turns, 10**9)],
             ).fetchone()[0]
-        self.db.execute(
-            f"UPDATE events SET undone = 1 WHERE {thread} AND number >= ?", [session.id, rewind.agent, start]
-        )
+        if start:
+            self.take_back(session, rewind.agent, start, self.last_number(session))
 
 
 def named_sessions(sessions: list[Session], name: str) -> list[Session]:

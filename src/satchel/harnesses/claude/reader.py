@@ -9,7 +9,8 @@ from typing import Any
 
 from satchel.base.text import epoch
 from satchel.harnesses.claude import speech, tools
-from satchel.harnesses.claude.usage import usage_events
+from satchel.harnesses.claude.attachments import attached
+from satchel.harnesses.claude.usage import prompt_size, usage_events
 from satchel.harnesses.content import remember
 from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output, titled
 from satchel.log.events import (
@@ -32,10 +33,11 @@ _BOOKKEEPING = frozenset(
         r"\S+",
         """agent-color agent-name agent-setting api-request api-request-blob api-request-route
         api-request-shape atis-latch attribution-snapshot bridge-session call-started content-replacement cost-state
-        file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link tag
+        file-history-delta file-history-snapshot last-prompt mode permission-mode pr-link relocated tag
         tools-used worktree-state""",
     )
 )
+_SCHEDULERS = ("ScheduleWakeup", "CronCreate")
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 
 
@@ -46,7 +48,10 @@ class ClaudeReader(Reader):
     recent: list[str] = []  # the latest records' ids
     chained: bool = False  # records name their parents, so one that names none starts over
     queued: dict[str, list[int]] = {}  # key -> checksum and length of what was typed during a turn
-    delivered: list[int] = []  # checksums of those that the turn has taken
+    taken: dict[str, list[int]] = {}  # the same for those that the turn has taken
+    scheduled: dict[str, bool] = {}  # checksums of the prompts that the agent has arranged to send itself
+    requests: dict[str, list[int]] = {}  # a gateway's message id -> its first and its latest prompt's size
+    answered: str = ""  # the message whose blocks are being written
     command: str = ""  # the key of the slash command or shell line just typed
     branch: str = ""
     named: bool = False  # the user has given the session a title
@@ -80,7 +85,8 @@ class ClaudeReader(Reader):
         elif kind == "user":
             yield from self._user(record, key, transcript, agent)
         elif kind == "attachment":
-            yield from self._attachment(record, key)
+            is_queued = record["attachment"]["type"] == "queued_command"
+            yield from self._handed_over(record["attachment"], key) if is_queued else attached(record, key)
         elif kind == "system":
             if self.command and str(record.get("content")).startswith("<local-command-std"):
                 yield Notice(key=self.command)  # the harness itself answered, so it was no request
@@ -115,12 +121,26 @@ class ClaudeReader(Reader):
                 yield Thought(text=block["thinking"], key=f"{key}:{index}")
             elif block["type"] == "tool_use":
                 remember(self.waiting, block["id"], block["name"])
+                if block["name"] in _SCHEDULERS and isinstance(prompt := block["input"].get("prompt"), str):
+                    remember(self.scheduled, str(tools.checksum(prompt)), True, 50)
                 yield from tools.call_events(block)
         if message.get("usage"):
-            yield from usage_events(message, message.get("id") or key, record.get("gitBranch") or "")
+            yield from usage_events(message, self._request(record) or key, record.get("gitBranch") or "")
+
+    def _request(self, record: Json) -> str:
+        """A message's id, unless a gateway has given it before to a prompt of another size."""
+        name, size = record["message"].get("id") or "", prompt_size(record["message"]["usage"])
+        if not name or (str(record.get("requestId")).startswith("req_") and name.startswith("msg_01")):
+            return name
+        first, latest = self.requests.get(name) or [size, size]
+        if name != self.answered and size and first:
+            latest = size
+        remember(self.requests, name, [first or size, latest or size])
+        self.answered = name
+        return name if latest == first else f"{name}@{latest}"
 
     def _user(self, record: Json, key: str, transcript: Transcript, agent: str) -> Iterator[Event]:
-        blocks = _blocks(record["message"]["content"])
+        blocks, self.answered = _blocks(record["message"]["content"]), ""
         if record.get("isCompactSummary") or speech.is_summary(blocks):
             yield Summary(text=tools.text_of(blocks), key=key)
             return
@@ -144,8 +164,12 @@ class ClaudeReader(Reader):
             output = re.sub("</?bash-std(out|err)>", "", text)
             yield Result(call=earlier, text=output, outcome="unknown", key=f"result:{earlier}")
             return
+        if not self._is_persons(text, record):
+            yield from self._unqueue(text.strip())
+            yield speech.injected(text, key)
+            return
         for event in speech.spoken(text, record, key):
-            if isinstance(event, Call) or (isinstance(event, Prompt) and event.via == "command"):
+            if isinstance(event, Call) or (isinstance(event, Prompt) and speech.may_be_local(event)):
                 self.command = key
             if isinstance(event, Prompt):
                 yield from self._unqueue(event.text)
@@ -198,14 +222,15 @@ class ClaudeReader(Reader):
         text = tools.text_of(record.get("content")).strip()
         if record["operation"] == "enqueue":
             yield from self._notified(text)
-            if speech.is_typed(text) and not text.startswith("<") and not re.match(r"/[\w:-]+(\s|$)", text):
+            if speech.is_typed(text) and self._is_persons(text, record) and not re.match(r"<|/[\w:-]+(\s|$)", text):
                 remember(self.queued, key, [tools.checksum(text), len(text)])
                 yield Prompt(text=text, via="queued", key=key)
         elif record["operation"] == "popAll":  # taken back, to be edited
             yield from self._unqueue(text)
         elif record["operation"] == "remove":  # handed to the running turn
             taken = [name for name, (sum_, _) in self.queued.items() if not text or sum_ == tools.checksum(text)]
-            self.delivered = [*self.delivered, *(self.queued.pop(name)[0] for name in taken)][-20:]
+            for name in taken:
+                remember(self.taken, name, self.queued.pop(name), 20)
 
     def _unqueue(self, text: str) -> Iterator[Event]:
         """Blank the queued texts that make up this one, which stands for them from now on."""
@@ -215,27 +240,22 @@ class ClaudeReader(Reader):
                 text = text[length:].lstrip()
                 yield Notice(key=key)
 
-    def _attachment(self, record: Json, key: str) -> Iterator[Event]:
-        attachment = record["attachment"]
-        kind = attachment["type"]
-        if kind == "queued_command":
-            text = tools.text_of(attachment["prompt"])
-            yield from self._notified(text)
-            known = tools.checksum(text) in [*self.delivered, *(entry[0] for entry in self.queued.values())]
-            if attachment.get("commandMode", "prompt") != "prompt":
-                yield notice(text, key, 0)
-            elif not known:
-                for event in speech.spoken(text, attachment, key):
-                    yield Prompt(text=event.text, via="queued", key=key) if isinstance(event, Prompt) else event
-        elif kind in ("instructions", "nested_memory"):
-            for index, file in enumerate(attachment.get("files") or [attachment["content"]]):
-                yield Notice(text=file["content"], path=file["path"], source="instructions", key=f"{key}:{index}")
-        elif kind in ("hook_additional_context", "hook_success") and (content := attachment.get("content")):
-            yield notice(content if isinstance(content, str) else "\n".join(content), key, 0, hook=True)
-        elif kind == "invoked_skills":
-            yield Notice(text="\n".join(skill["content"] for skill in attachment["skills"]), source="skill", key=key)
-        elif shown := "\n".join(tools.text_of(part["content"]) for part in record.get("rendered") or []):
-            yield Notice(text=shown, key=key)
+    def _handed_over(self, attachment: Json, key: str) -> Iterator[Event]:
+        """Text from the queue, as the running turn gets it. Only here does a record say who wrote it."""
+        text = tools.text_of(attachment["prompt"])
+        yield from self._notified(text)
+        checksum = tools.checksum(text)
+        queued = [name for name, (sum_, _) in (self.taken | self.queued).items() if sum_ == checksum]
+        if attachment.get("commandMode", "prompt") != "prompt" or not self._is_persons(text, attachment):
+            yield from (Notice(key=name) for name in queued[-1:])
+            yield notice(text, key, 0)
+        elif not queued:
+            for event in speech.spoken(text, attachment, key):
+                yield Prompt(text=event.text, via="queued", key=key) if isinstance(event, Prompt) else event
+
+    def _is_persons(self, text: str, record: Json) -> bool:
+        """Older versions mark no prompt as scheduled, but the call that scheduled it holds its text."""
+        return speech.is_persons(record, unless=str(tools.checksum(text)) in self.scheduled)
 
     def _progress(self, record: Json, transcript: Transcript) -> Iterator[Event]:
         """Some versions echo a subagent's work here. It serves where the subagent's own file is missing."""
@@ -247,7 +267,7 @@ class ClaudeReader(Reader):
         if call := record.get("parentToolUseID"):
             yield Result(call=call, outcome="running", child=agent, agent=agent, key=f"started:{call}")
         for event in self._events(data["message"], transcript, agent):
-            event.agent = agent
+            event.agent, event.time = agent, epoch(data["message"].get("timestamp"))
             yield event
 
 

@@ -16,6 +16,10 @@ _NOT_TYPED = (
     "<teammate-message",
     "<channel ",
     "<tick>",
+    "<scheduled-task",
+    "<cross-session-message",
+    "<github-webhook-activity>",
+    "<<autonomous-loop",
     "Caveat: The messages below",
     "Base directory for this skill",
     "Stop hook feedback:",
@@ -43,13 +47,29 @@ def is_summary(blocks: list[Json]) -> bool:
     return len(blocks) == 1 and blocks[0].get("text", "").startswith(opening)
 
 
+def is_persons(record: Json, *, unless: bool) -> bool:
+    """Whether a person sent this, by the record's own fields. `unless` decides where they do not say."""
+    origin, source = (record.get("origin") or {}).get("kind"), record.get("promptSource")
+    if record.get("isMeta") or origin not in (None, "human") or source == "system":
+        return False
+    return origin == "human" or source == "typed" or not unless
+
+
+def may_be_local(prompt: Prompt) -> bool:
+    """Whether it asked nothing of the agent, if the harness answers it. These two are answered and then start work."""
+    starts_work = re.match(r"/(goal|plan) (?!(clear|stop|off|reset|none|cancel|open)\Z)", prompt.text)
+    return prompt.via == "command" and not starts_work
+
+
+def injected(text: str, key: str) -> Notice:
+    is_skill = text.startswith("Base directory for this skill")
+    return Notice(text=text, key=key, source="skill") if is_skill else notice(text, key, 0)
+
+
 def spoken(text: str, record: Json, key: str) -> Iterator[Event]:
-    """Events for one text under the user role."""
-    origin = (record.get("origin") or {}).get("kind", "human")
-    if text.startswith("Base directory for this skill"):
-        yield Notice(text=text, key=key, source="skill")
-    elif record.get("isMeta") or origin != "human" or record.get("promptSource") == "system" or not is_typed(text):
-        yield notice(text, key, 0)
+    """Events for one text under the user role that may be a person's."""
+    if not is_typed(text):
+        yield injected(text, key)
     elif text.startswith("[Request interrupted by user"):
         yield Stop(reason="interrupted", key=key)
     elif text.lstrip().startswith(("<command-name>", "<command-message>")):

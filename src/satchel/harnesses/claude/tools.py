@@ -7,7 +7,7 @@ from zlib import crc32
 
 from satchel.harnesses.transcript import Json
 from satchel.log.calls import exit_outcome, make_call, make_step
-from satchel.log.events import Action, Event, Outcome, Plan, Prompt, Result, Todo
+from satchel.log.events import Action, Event, Notice, Outcome, Plan, Prompt, Result, Todo
 
 ACTIONS: dict[str, Action] = {
     **dict.fromkeys(["Read", "NotebookRead"], "read"),
@@ -61,14 +61,21 @@ def result_events(block: Json, tool: str, details: Json) -> Iterator[Event]:
         said = re.search(
             r"(?s)(?:the user said|reason for the rejection):\s*(.*?)(?:\n\nNote: The user's next.*)?\Z", text
         )
-        if said and said[1].strip():
+        if said and tool == "AskUserQuestion" and said[1].startswith("The user "):  # worded by the harness
+            given = re.findall(r'(?ms)^- "(.+?)"\n +Answer: (.*?)(?=\n- "|\Z)', said[1])
+            about, chosen = ("\n".join(pair[side].strip() for pair in given) for side in (0, 1))
+            key = f"refusal:{call}"
+            yield Prompt(text=chosen, via="answer", about=about, key=key) if chosen else Notice(key=key)
+        elif said and said[1].strip():
             yield Prompt(text=said[1].strip(), via="refusal", about=tool, key=f"refusal:{call}")
     elif tool == "AskUserQuestion" and result.outcome == "ok":
         answers = details.get("answers") or dict(re.findall(r'(?s)"(.+?)"="(.*?)"(?=, "|\. You can)', text))
         for index, (question, answer) in enumerate(answers.items()):
             remark = ((details.get("annotations") or {}).get(question) or {}).get("notes")
             words = [*(answer if isinstance(answer, list) else [answer]), *([remark] if remark else [])]
-            yield Prompt(text="\n".join(words), via="answer", about=question, key=f"answer:{call}:{index}")
+            yield Prompt(
+                text="\n".join(dict.fromkeys(words)), via="answer", about=question, key=f"answer:{call}:{index}"
+            )
     elif tool == "TaskCreate" and (made := re.match(r"(?s)Task #(\S+) created successfully: (.*)", text)):
         yield Plan(steps=(Todo(made[2], "pending", made[1]),), partial=True, key=f"plan:{call}")
 

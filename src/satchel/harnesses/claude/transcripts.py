@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +12,10 @@ from msgspec.structs import replace
 from satchel.base.text import epoch
 from satchel.harnesses import records
 from satchel.harnesses.claude import config
-from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, is_folder_name, modified
 
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_TAIL_BYTES = 1 << 20
 _LONGEST_FOLDER_NAME = 200  # past this, Claude Code cuts the name and adds a hash
 
 
@@ -24,9 +26,15 @@ def folder_name(root: Path) -> str:
     )
 
 
+def _folder_names(root: str) -> set[str]:
+    """On macOS it composes accented letters first."""
+    spellings = {root, root if root.isascii() else unicodedata.normalize("NFC", root)}
+    return {folder_name(Path(spelling))[:_LONGEST_FOLDER_NAME] for spelling in spellings}
+
+
 def project_folders(roots: Sequence[Path] | None) -> list[Path]:
     """The folders that may hold sessions which ran in or under these, or all of them."""
-    starts = ("",) if roots is None else tuple(folder_name(root)[:_LONGEST_FOLDER_NAME] for root in roots)
+    starts = ("",) if roots is None else tuple(name for root in roots for name in _folder_names(str(root)))
     return [folder for folder in config.folder().glob("projects/*") if folder.name.startswith(starts)]
 
 
@@ -41,7 +49,11 @@ class ClaudeTranscripts(Transcripts):
         first = next((r for r in ours if "cwd" in r), {})
         agent = first.get("agentId", "") if first.get("isSidechain") else ""
         session = name if re.fullmatch(_UUID, name) else stated
-        return [Transcript("claude", path, session, first.get("cwd", ""), modified(path), layout, agent)]
+        cwd, branch = first.get("cwd", ""), first.get("gitBranch") or ""
+        found = Transcript("claude", path, session, cwd, modified(path), layout, agent, branch=str(branch))
+        filed = path.parent.name[:_LONGEST_FOLDER_NAME]
+        is_moved = path.parent.parent.name == "projects" and filed not in _folder_names(cwd)
+        return [replace(found, moved_to=_last_folder(path)) if is_moved and cwd else found]
 
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         return records.newest_first(
@@ -88,6 +100,14 @@ class ClaudeTranscripts(Transcripts):
 
 def _is_message(record: Json) -> bool:
     return record["type"] in ("user", "assistant") and isinstance(record.get("message"), dict)
+
+
+def _last_folder(path: Path) -> str:
+    """A session that enters a worktree takes its transcript along."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+        folders = [record.get("relocatedCwd") or record.get("cwd") for record, _ in records.lines(file) if record]
+    return next(filter(is_folder_name, reversed(folders)), "")
 
 
 def _first_turn(path: Path) -> Json:

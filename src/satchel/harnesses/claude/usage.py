@@ -3,22 +3,30 @@
 from collections.abc import Iterator
 
 from satchel.harnesses.transcript import Json
-from satchel.log.events import Usage
+from satchel.log.events import Event, Notice, Usage
+
+_OWN = ("message", "fallback_message")  # the second is the answer of another model, after a refusal
 
 
-def usage_events(message: Json, request: str, branch: str) -> Iterator[Usage]:
+def usage_events(message: Json, request: str, branch: str) -> Iterator[Event]:
     """Each content block's record repeats these, with the output count so far. The last one stands."""
     counts, model = message["usage"], message.get("model", "")
     iterations = counts.get("iterations") or []
-    own = [part for part in iterations if part.get("type", "message") == "message"]
+    own = [part for part in iterations if part.get("type", "message") in _OWN]
     usage = _usage(counts, request, model, branch)
     # The top level adds up the model's own iterations, so only the last of them shows the window.
-    last = _usage(own[-1], request, model, branch) if own else usage
-    usage.fill = last.input + last.cache_read + last.cache_write
+    usage.fill = prompt_size(own[-1] if own else counts)
     yield usage
     for index, part in enumerate(iterations):
-        if part.get("type", "message") != "message":  # an advisor's or a compaction's, billed apart
+        if part.get("type") == "fallback_message":
+            yield Notice(key=f"usage:{request}:{index}")  # blanks what a log of format 1 counted twice
+        elif part.get("type", "message") not in _OWN:  # an advisor's or a compaction's, billed apart
             yield _usage(part, f"{request}:{index}", part.get("model") or model, branch)
+
+
+def prompt_size(counts: Json) -> int:
+    usage = _usage(counts, "", "", "")
+    return usage.input + usage.cache_read + usage.cache_write
 
 
 def _usage(counts: Json, request: str, model: str, branch: str) -> Usage:

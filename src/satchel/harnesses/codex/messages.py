@@ -2,9 +2,10 @@
 
 import json
 import re
+from pathlib import Path
 
 from satchel.harnesses.content import IMAGE, without_images
-from satchel.harnesses.transcript import Json, notice
+from satchel.harnesses.transcript import Json, notice, spilled_output
 from satchel.log.calls import USER_SHELL, exit_outcome, make_call
 from satchel.log.events import Event, Notice, Result
 
@@ -15,6 +16,7 @@ _INSTRUCTIONS = ("# AGENTS.md instructions", "<user_instructions>")
 _USER_COMMAND = (
     r"(?s)<user_shell_command>\n<command>\n(.*?)\n</command>\n<result>\nExit code: (-?\d+)\n.*?Output:\n(.*)\n</result>"
 )
+_PASTE = r"(?m)^## (.+): .+[/\\]attachments[/\\]([\w-]+)[/\\](pasted-text[\w -]*\.txt)\s*$"
 _INJECTED = (
     *_INSTRUCTIONS,
     SUMMARY_OPENING,
@@ -76,6 +78,15 @@ def unwrap(text: str) -> tuple[str, str]:
     if marker and text.lstrip().startswith(("#", "<")):
         return text[marker.end() :].strip(), text[: marker.start()].strip()
     return text.strip(), ""
+
+
+def pasted(context: str, home: Path | None) -> str:
+    """What the user pasted, which the app sends as a file. Once that is gone, only its opening is known."""
+    texts = []
+    for opening, folder, name in re.findall(_PASTE, context):
+        whole = home and spilled_output(home / "attachments" / folder / name, home / "attachments")
+        texts.append((whole or opening).strip())
+    return "\n\n".join(texts)
 
 
 def injected(text: str, kind: str, key: str, time: float) -> Notice:

@@ -18,6 +18,9 @@ _REFUSED = (
     r"|(?s:\w+ failed\b.*Rejected\(\\?\"(?:rejected|approval|blocked|This action))"
 )
 _FAILED = r"(?:\w+ ){1,2}(?:failed|error)\b|failed to |unsupported (?:custom tool )?call|tool call error|unable to "
+_TRUNCATED = r"\AWarning: truncated output[^\n]*\n(?:Total output lines[^\n]*\n)?\n*"
+_OWN_STATUS = r"(?im)(?:^(?:exit|session)(?:[_ ]?(?:code|id))?[=: ]+(?:-?\d+|undefined)\s*)+\Z"
+_FIELDS = {"exit": "exit_code", "session": "session_id"}
 
 
 class Output(Struct):
@@ -49,18 +52,30 @@ def read_output(text: str) -> Output:
     return Output(text, "refused" if re.match(_REFUSED, text) else "failed" if re.match(_FAILED, text) else "unknown")
 
 
-def printed_result(script: Output) -> Output:
-    """How a script ended says nothing of its command, unless it printed the command's whole result."""
+def printed_result(script: Output, *, names_status: bool) -> Output:
+    """How a script ended says nothing of its command, unless it printed the command's result.
+
+    That is the result object, whole or cut short, or a last line of its own if the script `names_status`.
+    """
     if script.outcome == "failed":
         return Output(script.text)
     if script.outcome != "ok":
         return script
-    result = json_object(script.text)
-    if not isinstance(text := result.get("output"), str):
+    first, _, rest = re.sub(_TRUNCATED, "", script.text).partition("\n")
+    result = json_object(first) or json_object(script.text)
+    if result.get("output") is not None and result.keys() & {"exit_code", "session_id", "wall_time_seconds"}:
+        text, status = "\n".join(filter(None, [str(result["output"]), rest * bool(json_object(first))])), result
+    elif first.startswith('{"chunk_id":'):
+        fields = re.findall(r'"(exit_code|session_id)":(-?\d+)', first.partition('"output":')[0])
+        text, status = rest if result else script.text, {name: int(value) for name, value in fields}
+    elif names_status and (own := re.search(_OWN_STATUS, script.text[-200:])):
+        pairs = re.findall(r"(?i)(exit|session)\D*?(-?\d+)?$", own[0], re.MULTILINE)
+        text, status = script.text, {_FIELDS[name.lower()]: int(value) for name, value in pairs if value}
+    else:
         return Output(script.text)
-    if type(code := result.get("exit_code")) is int:
+    if type(code := status.get("exit_code")) is int:
         return Output(text, exit_outcome(code), code)
-    return Output(text, "running", process=str(result["session_id"])) if result.get("session_id") else Output(text)
+    return Output(text, "running", process=str(status["session_id"])) if status.get("session_id") else Output(text)
 
 
 def _framed(header: str, body: str) -> Output:

@@ -4,6 +4,7 @@ Most things are written twice: as the `response_item` that the model saw, and as
 version writes the first, so that is read, and the second only for what it adds.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal
@@ -149,7 +150,7 @@ class CodexReader(ToolReader):
                 text, call = messages.text_of(item["output"]), item.get("call_id")
                 return self.output(call, text) if call else [notice(text, self.key, self.time)]  # as a goal is sent
             case "tool_search_output":
-                return self.output(item["call_id"], " ".join(tool.get("name", "") for tool in item["tools"]))
+                return self.output(item["call_id"], json.dumps(item["tools"], ensure_ascii=False))
             case "web_search_call" | "image_generation_call":
                 given = item.get("action") or {"prompt": item.get("revised_prompt") or ""}
                 call = make_call(self.key, kind.removesuffix("_call"), "other", given, self.time)
@@ -221,13 +222,19 @@ class CodexReader(ToolReader):
             self.proposal, result = "", Result(call=call, key=f"result:{call}", time=self.time)
             result.outcome = "ok" if messages.accepts_plan(words) else "unknown"
             yield result
-        remember(self.prompts, self.key, digest(text), 50)
+        # A log of format 1 has only the context of a message with no words, and the prompt takes its place.
+        key, other = (self.key, f"{self.key}:context") if words else (f"{self.key}:context", f"{self.key}:wrapper")
+        size, paste = len(words) or 1, messages.pasted(context, rollouts.home_of(transcript.path))
+        words = "\n\n".join(filter(None, [words, paste]))
+        remember(self.prompts, key, digest(text), 50)
         if transcript.agent:
-            yield Notice(text=words, source="task", key=self.key, time=self.time)
+            yield Notice(text=words, source="task", key=key, time=self.time)
         elif words:
-            yield Prompt(text=words, via="queued" if self.stage == "asked" else "prompt", key=self.key, time=self.time)
+            yield Prompt(
+                text=words, via="queued" if self.stage == "asked" else "prompt", size=size, key=key, time=self.time
+            )
         if context:
-            yield notice(context, f"{self.key}:context", self.time)
+            yield notice(context, other if words else key, self.time)
         self.stage, self.reply = "asked" if self.stage else "", ""
 
     def _goal(self, objective: str, transcript: Transcript) -> Iterator[Event]:

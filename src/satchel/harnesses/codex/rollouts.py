@@ -27,6 +27,7 @@ class Header(Struct, frozen=True):
     session_id: str | None = None
     parent_thread_id: str | None = None
     source: object = None
+    git: object = None
     history_base: HistoryBase | None = None
     subagent_history_start_ordinal: int | None = None
     ordinal: int = 0
@@ -34,6 +35,10 @@ class Header(Struct, frozen=True):
     @property
     def is_subagent(self) -> bool:
         return bool(self.parent_thread_id) or (isinstance(self.source, dict) and "subagent" in self.source)
+
+    @property
+    def branch(self) -> str:
+        return str(self.git.get("branch") or "") if isinstance(self.git, dict) else ""
 
     @property
     def parent(self) -> str:
@@ -65,13 +70,13 @@ def in_home(folder: Path) -> Iterator[Path]:
     yield from folder.glob("archived_sessions/rollout-*.jsonl")
 
 
-def _home_of(path: Path) -> Path | None:
+def home_of(path: Path) -> Path | None:
     return next((one.parent for one in path.parents[:4] if one.name in ("sessions", "archived_sessions")), None)
 
 
 def titles(path: Path) -> dict[str, str]:
     """The names of the threads in the home that holds this rollout."""
-    folder = _home_of(path)
+    folder = home_of(path)
     return _titles(index := folder / "session_index.jsonl", modified(index)) if folder else {}
 
 
@@ -84,13 +89,13 @@ def _titles(index: Path, _version: float) -> dict[str, str]:
 
 def beside(path: Path) -> Iterator[Path]:
     """The other rollouts of the home that holds this one, or of its folder if it was copied out."""
-    folder = _home_of(path)
+    folder = home_of(path)
     return (other for other in (in_home(folder) if folder else path.parent.glob("rollout-*.jsonl")) if other != path)
 
 
 def begun_between(first: Path, last: Path) -> list[Path]:
     """The rollouts that may have begun between the start of one and the end of another. A home holds thousands."""
-    folder, start = _home_of(last), epoch(f"{first.name[8:18]}T00:00Z")
+    folder, start = home_of(last), epoch(f"{first.name[8:18]}T00:00Z")
     if not folder or start <= 0:
         return sorted(beside(last))
     end = max(start, modified(last) + 14 * 3600)  # names are in local time

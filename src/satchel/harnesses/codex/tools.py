@@ -1,9 +1,8 @@
 """Codex's tool calls. A command may outlive its call, and a script may make calls of its own."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
-
-from msgspec.structs import replace
 
 from satchel.base.masking import mask
 from satchel.base.text import one_line
@@ -30,6 +29,7 @@ _ACTIONS: dict[str, Action] = {
     "update_plan": "plan",
     "spawn_agent": "subagent",
 }
+_COMMANDS = ("exec_command", "shell_command", "write_stdin")
 _MORE_WORK = ("send_input", "followup_task", "assign_task")
 _STATUS: dict[object, Outcome] = {"completed": "ok", "failed": "failed", "declined": "refused"}
 
@@ -37,18 +37,25 @@ _STATUS: dict[object, Outcome] = {"completed": "ok", "failed": "failed", "declin
 class ToolReader(SubagentReader):
     cwd: str = ""  # the turn's folder, if it is not the session's
     waiting: dict[str, Json] = {}  # a call with no output yet: what is needed to read that output
-    processes: dict[str, str] = {}  # what polls name: the call that started it, or "" once that has its result
+    processes: dict[str, str] = {}  # what polls name: the call that started it
+    endings: dict[str, int] = {}  # such a call that Codex saw end: the length of its output
+    cells: dict[str, bool] = {}  # scripts of one command that still run: whether each prints its status
     scripted: dict[str, int] = {}  # a script of one call: the digest by which that call's item is known
     texts: dict[str, str] = {}  # the open questions, since an answer names only an id
 
     def call(self, call: str, tool: str, given: Any, root: str) -> Iterator[Event]:
-        inner = script_calls(given) if tool == "exec" and isinstance(given, str) else []
+        script = given if tool == "exec" and isinstance(given, str) else ""
+        inner = script_calls(script)
         if len(inner) == 1 and isinstance(inner[0][1], str | dict):
             tool, given = inner[0]  # most scripts are one call, and are logged as that call
         arguments = json_object(given) or ({"input": given} if isinstance(given, str) and given != "{}" else {})
         target = str(arguments.get("session_id") or arguments.get("target") or arguments.get("id") or "")
         target = f"cell {arguments.get('cell_id')}" if tool == "wait" else target
         state: Json = {"tool": tool, "script": bool(inner), "target": target[:100]}
+        if inner and tool in _COMMANDS:
+            state["prints"] = bool(re.search(r"\.(exit_code|session_id)\b", script))
+        elif tool == "wait" and target in self.cells:
+            state["prints"] = self.cells[target]
         remember(self.waiting, call, state)
         if tool == "request_user_input":
             asked = [one for one in arguments.get("questions", []) if isinstance(one, dict)]
@@ -80,8 +87,10 @@ class ToolReader(SubagentReader):
         tool, output = state["tool"], read_output(text)
         if state.get("settled"):
             return
-        if state["script"] and tool in ("exec_command", "shell_command", "write_stdin"):
-            output = printed_result(output)
+        if "prints" in state:
+            output = printed_result(output, names_status=state["prints"])
+            if output.process.startswith("cell "):
+                remember(self.cells, output.process, state["prints"], 20)
         elif state["script"] and tool == "apply_patch" and output.outcome == "ok":
             output.outcome = "unknown"  # no item said that it applied
         if state.get("poll"):
@@ -119,9 +128,9 @@ class ToolReader(SubagentReader):
             self.texts = {}
 
     def _polled(self, poll: str, state: Json, output: Output) -> Iterator[Event]:
-        call, ended = self.processes.get(state["target"]), output.exit_code is not None
-        if state["tool"] == "wait" and output.outcome != "running":
-            ended, output = True, printed_result(output) if call in self.scripted else output
+        call, ended = self.processes.get(state["target"], ""), output.exit_code is not None
+        if state["tool"] == "wait":
+            ended = output.outcome != "running"
         elif "Unknown process id" in output.text[:60] and not ended:
             ended, output = True, Output(output.text)
         if state["typed"]:
@@ -132,10 +141,16 @@ class ToolReader(SubagentReader):
             self.processes.pop(state["target"], None)
         if call and output.process:
             remember(self.processes, output.process, call)
-        if call and ended:
+        # A script that prints only the output does not say whether the command goes on.
+        is_silent = "prints" in state and output.outcome == "unknown" and output.exit_code is None
+        if call in self.endings:  # Codex's own record has all the output, unless that was too long
+            if output.exit_code is not None and len(output.text) > self.endings[call]:
+                yield self._result(call, output, f"result:{poll}:output")
+        elif call and ended and not (is_silent and call in self.processes.values()):
             yield self._result(call, output, f"result:{call}:end")
-        elif call and output.text.strip():
-            yield self._result(call, replace(output, outcome="running"), f"result:{poll}:output")
+        elif call and (output.text.strip() or is_silent):
+            output.outcome = "unknown" if is_silent else "running"
+            yield self._result(call, output, f"result:{poll}:output")
 
     def finished(self, kind: str, call: str, item: Json, root: str) -> Iterator[Event]:
         """Codex's own record of a command, patch or MCP call. It matters where the model's output says less."""
@@ -147,13 +162,15 @@ class ToolReader(SubagentReader):
             elif call in self.waiting:
                 self.waiting[call]["settled"] = True
             late = call != event.call and call not in self.waiting
-        elif not (late := call in self.processes.values()):
+        elif not (late := call in self.processes.values() and call not in self.endings):
             if call in self.waiting:
                 ending = _ending(kind, item)
                 self.waiting[call].update(outcome=ending.outcome, exit_code=ending.exit_code)
             return
-        self.processes = {name: "" if owner == call else owner for name, owner in self.processes.items()}
-        yield self._result(call, _ending(kind, item), f"result:{call}:end" if late else f"result:{call}")
+        ending = _ending(kind, item)
+        if call in self.processes.values():
+            remember(self.endings, call, len(ending.text), 50)
+        yield self._result(call, ending, f"result:{call}:end" if late else f"result:{call}")
 
     def _result(self, call: str, output: Output, key: str) -> Result:
         return Result(

@@ -27,7 +27,7 @@ class CodexTranscripts(Transcripts):
             header = rollouts.header(path)
             if header and not header.is_subagent and header.id not in seen:
                 seen.add(header.id)
-                yield Transcript("codex", path, header.id, header.cwd, changed)
+                yield Transcript("codex", path, header.id, header.cwd, changed, branch=header.branch)
 
     def title(self, transcript: Transcript) -> str:
         return rollouts.titles(transcript.path).get(transcript.session, "")

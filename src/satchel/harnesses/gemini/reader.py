@@ -10,7 +10,7 @@ from satchel.base.text import epoch
 from satchel.harnesses.content import digest, remember
 from satchel.harnesses.gemini import messages
 from satchel.harnesses.gemini.tools import tool_events
-from satchel.harnesses.transcript import Json, Reader, Transcript, titled
+from satchel.harnesses.transcript import Json, Reader, Transcript, notice, titled
 from satchel.log.events import Compaction, Event, Notice, Prompt, Reply, Rewind, Stop, Summary, Thought, Usage
 
 REMEMBERED = 500  # messages with text; a compression keeps far fewer
@@ -23,6 +23,8 @@ _STOCK_REPLIES = (
 
 
 class GeminiReader(Reader):
+    rewrites = True
+
     delegated: bool = False  # a subagent's file
     said: dict[str, int] = {}  # message ids, with digests
     copies: dict[str, str] = {}  # a kept turn's new id: its first
@@ -30,6 +32,10 @@ class GeminiReader(Reader):
     doubt: list[str] = []  # a prompt that repeats another, and that other, until the next record tells why
     restarted: bool = False  # the chat has just been started anew, as a compression does
     fill: int = 0
+    asked: list[int] = []  # digests of the last prompt, as it was shown and as it began when sent
+    denied: bool = False  # a hook has just refused to let the turn end
+    has_replied: bool = False  # the last message was the model's
+    continuations: dict[str, bool] = {}  # the messages in which hooks gave their reasons
 
     def read(self, record: Json, transcript: Transcript) -> Iterable[Event]:
         if "id" in record:
@@ -88,6 +94,8 @@ class GeminiReader(Reader):
             yield from self._model(message, text, transcript, time)
         elif kind == "error" and "API Error" in text:
             yield Stop(reason="error", text=text, key=key, time=time)
+        self.denied = kind == "warning" and text.startswith("Agent execution blocked") and self.has_replied
+        self.has_replied = kind == "gemini"
 
     def _is_copy(self, key: str, kind: str, text: str, is_new: bool) -> bool:
         """Whether a message repeats an earlier one within a run of kept turns. If not, it is remembered."""
@@ -107,7 +115,9 @@ class GeminiReader(Reader):
 
     def _user(self, message: Json, transcript: Transcript, time: float) -> Iterator[Event]:
         key, (words, mid_turn, added) = message["id"], messages.divide(message)
-        if words and (self.delegated or transcript.agent):
+        if words and not mid_turn and self._continues(message, words):
+            yield notice("" if added else words, key, time, hook=True)  # if other words were shown, it is in `added`
+        elif words and (self.delegated or transcript.agent):
             yield Notice(text=words, source="task", key=key, time=time)
         elif words:
             expanded = words.startswith("/") and bool(message.get("displayContent"))
@@ -116,6 +126,20 @@ class GeminiReader(Reader):
             )
         for index, text in enumerate(added):
             yield from messages.injected(text, f"{transcript.agent}{key}:{index}", time)
+
+    def _continues(self, message: Json, words: str) -> bool:
+        """Whether it is a hook's reason for going on, which is filed as a prompt.
+
+        On a terminal a warning comes first. Otherwise it is shown as the last prompt, though another text was sent.
+        """
+        if message["id"] in self.continuations:
+            return True
+        earlier, now = self.asked, [digest(words), digest("".join(messages.texts_of(message["content"]))[:12])]
+        if self.denied or (message.get("displayContent") and earlier[:1] == now[:1] and earlier != now):
+            remember(self.continuations, message["id"], True)
+            return True
+        self.asked = now
+        return False
 
     def _model(self, message: Json, text: str, transcript: Transcript, time: float) -> Iterator[Event]:
         key, calls = message["id"], message.get("toolCalls") or []

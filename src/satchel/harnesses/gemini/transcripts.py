@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from satchel.base.text import read_text
 from satchel.harnesses import records
 from satchel.harnesses.gemini import config
-from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, is_folder_name, modified
 
 
 class GeminiTranscripts(Transcripts):
@@ -68,7 +68,7 @@ def _chats(folder: Path, pattern: str) -> list[Path]:
 def _marked_root(folder: Path) -> str:
     with suppress(OSError):
         root = read_text(folder / ".project_root").strip()
-        return root if root.isprintable() else ""
+        return root if is_folder_name(root) else ""
     return ""
 
 

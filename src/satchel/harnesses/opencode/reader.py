@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from satchel.harnesses.content import digest, remember, without_images
+from satchel.harnesses.opencode import commands
 from satchel.harnesses.opencode.tools import task_report, tool_events
 from satchel.harnesses.transcript import Json, Reader, Transcript, notice, titled
 from satchel.log.calls import USER_SHELL
@@ -25,6 +26,8 @@ from satchel.log.events import (
 
 
 class OpenCodeReader(Reader):
+    rewrites = True
+
     delegated: bool = False  # an export of a subagent's session
     prompts: dict[str, int] = {}  # message ids, with digests
     overflowed: str = ""  # the prompt that OpenCode sends again after this compaction
@@ -63,9 +66,7 @@ class OpenCodeReader(Reader):
             part for part in parts if part["type"] == "text" and not (part.get("synthetic") or part.get("ignored"))
         ]
         words = without_images("\n".join(part["text"] for part in typed)).strip()
-        command = next(
-            (f"/{part['command']}" for part in parts if part["type"] == "subtask" and part.get("command")), ""
-        )
+        command = _command(words, parts, transcript.cwd)
         if words and message not in self.prompts and message not in self.repeats:
             if self.prompts.get(self.overflowed) == digest(words):
                 remember(self.repeats, message, self.overflowed)
@@ -77,7 +78,9 @@ class OpenCodeReader(Reader):
             if transcript.agent or self.delegated:
                 yield Notice(text=words, source="task", key=message, time=time)
             else:
-                yield Prompt(text=words or command, via="prompt" if words else "command", key=message, time=time)
+                yield Prompt(text=command or words, via="command" if command else "prompt", key=message, time=time)
+                if words and command:
+                    yield Notice(text=words, source="skill", key=f"{message}:template", time=time)
         for part in parts:
             if part["type"] == "compaction":
                 if part.get("overflow") and not any(later > message for later in (*self.prompts, *self.repeats)):
@@ -124,6 +127,14 @@ class OpenCodeReader(Reader):
             yield Stop(reason="error", text=f"finish reason: {info['finish']}", key=key, time=time)
         elif info.get("finish") == "stop" and last_tool < 0:  # some providers say `stop` with a tool call too
             yield Stop(key=key, time=time)
+
+
+def _command(words: str, parts: list[Json], folder: str) -> str:
+    """What was typed, if the message comes from a command. One that runs in a subagent is a part of its own."""
+    task = next((part for part in parts if part["type"] == "subtask" and part.get("command")), None)
+    if task and not words:
+        return commands.typed(task.get("prompt", "").strip(), folder, task["command"]) or f"/{task['command']}"
+    return commands.typed(words, folder) if words else ""
 
 
 def _summary(info: Json, parts: list[Json]) -> Iterator[Event]:

@@ -1,0 +1,75 @@
+"""Reading again what the log already holds: after a person has edited the transcript, or the readers have improved.
+
+An event keeps its number, and a tombstone stays one.
+"""
+
+from collections.abc import Iterator
+
+from satchel.log.events import Compaction, Event, Note, Prompt, Quota, Result, Rewind, Stop
+from satchel.log.store import Log, Session
+
+Span = tuple[int, int]  # the numbers of a first and a last event
+
+
+def cut_turns(
+    log: Log, session: Session, agent: str, keys: dict[str, type[Event]], *, has_ancestors: bool
+) -> Iterator[Span]:
+    """The turns that a transcript, which now holds events with these keys, has lost.
+
+    What is missing before a compaction was dropped by the harness, and still happened.
+    """
+    first = last = 0
+    has_begun = not has_ancestors
+    for event in log.events(session, texts=()) if keys else ():
+        if event.agent != agent or event.undone or isinstance(event, Note | Quota):
+            continue
+        if event.key in keys:
+            if first and not isinstance(event, Compaction):
+                yield first, last
+            first, has_begun = 0, True
+        elif first or (has_begun and isinstance(event, Prompt)):
+            first, last = first or event.number, event.number
+    if first and all(log.number_of(session, key) for key, kind in keys.items() if kind is Compaction):
+        yield first, last
+
+
+def corrections(log: Log, session: Session, events: list[Event]) -> list[Event]:
+    """What to store of events from records that were read before.
+
+    One that an older reader missed has no place among the numbers. More output joins its call's last result, and
+    the rest go at the end, where they count for nothing in the window. Next to a tombstone, none is added.
+    """
+    numbers = [log.number_of(session, event.key) for event in events]
+    following = (number for number in numbers if number)
+    stored: dict[str, Event] = {}
+    results: dict[str, Result] = {}
+    before, after = None, next(following, None)
+    for event, number in zip(events, numbers, strict=True):
+        if number:
+            before, after = number, next(following, None)
+            if _holds_more(log, session, event, number):
+                continue
+        elif isinstance(event, Rewind | Stop | Compaction) or any(
+            near and log.event(session, near) is None for near in (before, after)
+        ):
+            continue
+        elif isinstance(event, Result) and (earlier := _earlier(log, session, event, results)):
+            earlier.text, earlier.size = "\n".join(filter(None, [earlier.text, event.text])), 0
+            earlier.outcome, earlier.exit_code, event = event.outcome, event.exit_code, earlier
+        else:
+            event.size = 1
+        if isinstance(event, Result):
+            results[event.call] = event
+        stored[event.key] = event
+    return list(stored.values())
+
+
+def _earlier(log: Log, session: Session, result: Result, results: dict[str, Result]) -> Result | None:
+    found = results.get(result.call) or log.event_with(session, f"result:{result.call}")
+    return found if isinstance(found, Result) and found.key != result.key else None
+
+
+def _holds_more(log: Log, session: Session, event: Event, number: int) -> bool:
+    """Whether its text came from a file beside the transcript, which has been cleaned up since."""
+    old = log.event(session, number) if event.size and isinstance(event, Result | Prompt) else None
+    return bool(old and old.size == event.size and len(old.text) > max(old.size, len(event.text)))
