@@ -1,0 +1,147 @@
+"""Telling a secret from the code, variable, path or placeholder that may stand in the same place."""
+
+import re
+from functools import lru_cache
+
+from satchel.base.masking.patterns import Place
+
+_JUDGED = 200  # characters. A longer value goes by its opening.
+_PLAINLY_CODE = r"(?:[A-Z]?[a-z]{3,}+[_.(]{0,2})++[),;:]*"  # most places end here
+_WORD = r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])"
+_SHORT_WORDS = frozenset("ctx cfg str src dst tmp msg pwd jwt db id js pg rsp sql ssh ssl tls http https".split())  # noqa: SIM905
+_PLACEHOLDER = r"(?i)example|your[a-z_-]{3}|xxxx|\*\*\*\*|\.\.\.\W*$|…|redacted|placeholder|\[masked|dummy|change_?me"
+_NO_VALUE = r"(?i)passw|secret|token|key|^(?:pass|none|true|false|null|string|required|\d{1,5})$"
+# A variable or a template's field, as shells, YAML and format strings write them.
+_REFERENCE = r"\$(?:\{[A-Z_]+\}|\(?[A-Z_]+\)?|\{?[a-z_]+\}?)|\{\{?\w*\}?\}|%[A-Z_]+%|<[\w-]+>"
+_TEMPLATE = r"\$\{[A-Za-z_]{3}|\{\{\w|%\(\w+\)s"
+_PATTERN = r"\[.*(?:a-z|A-Z|0-9|\\[dswW]).*\]|\\[dsw][+*]\)|\[\^.{1,12}\][+*]|\(\?[:P!=]|\(\.[+*]\)"
+# A name, a path or an expression, which may be cut short at a space.
+_CODE = (
+    r"[&*!@$~./({\[<'\"`#%\\-]*\w+(?:(?:"
+    r"['\"]?[./\\:|-]{1,3}|[?!]\.|->|&&"  # a member, a folder or an operator
+    r"|[\[({<,=$][\[({'\"`&*$@!.:-]*|['\"`]?[\])}>]+[?!.,]*"  # arguments open, and close
+    r")\w*)*\W{0,4}"
+)
+# What follows a quote that closes a value. Any other quote is one of its characters.
+_AFTER_QUOTE = (
+    r"(?:[,;:.)}\]\\\"'`]|/?>)*$|[)}\]\"']*[,;](?:\\?[\"'{\[]|\w+[:=])|[,;)}\]]*\\[nr]|\)*\.[a-z]{3}|[)}\]]{2}"
+)
+# A bare value ends at the next field of a query or a connection string, or with the string around it.
+_BARE_END = r"[&;,][A-Za-z][a-z_]{2,}(?:[A-Z][a-z]+)?=|</\w|\\n[A-Z_]{3,}=|(?:\\n)?(?:\\?[\"'`][,;)}\]]*|[,;])?$"
+
+
+def secret_at(data: bytes, lead: int, start: int, place: Place) -> tuple[int, int] | None:
+    """The span of the value that begins at `start`, if it is a secret. What announced it begins at `lead`."""
+    if data[start - 1 : start + 1] == b"::":  # a scope, as in Token::Comma
+        return None
+    run = data[start : start + _JUDGED].split(None, 1)[0].decode("latin-1")  # so that characters count as bytes
+    if place == "setting":
+        line = data[max(lead - 80, 0) : start].rpartition(b"\n")[2].decode("latin-1")
+        place = "sure" if _is_setting(line, run) else "name"
+    if not (span := _secret_in(run, place)):
+        return None
+    rest = re.compile(rb"[^\s\"'`]*").match(data, start + _JUDGED) if span[1] == _JUDGED else None
+    return start + span[0], rest.end() if rest else start + span[1]
+
+
+@lru_cache(maxsize=4096)
+def _secret_in(run: str, place: Place) -> tuple[int, int] | None:
+    if place not in ("sure", "url") and (len(run) < 8 or re.fullmatch(_PLAINLY_CODE, run)):
+        return None
+    if place == "url":
+        host = re.match(r"(?!\d+[/?\"'])(.{3,100}?)@[\w.$\[{%<-][\w.${}\]>-]*(?:[:/?,\"'`)\\]|$)", run)
+        skip, value, quoted = 0, host[1] if host else "", True
+    else:
+        skip, value, quoted = _value(re.split(r"&[a-z]+=", run)[0] if place == "loose" else run)
+    return (skip, skip + len(value)) if len(value) >= 4 and _is_secret(value, place, quoted=quoted) else None
+
+
+def _value(run: str) -> tuple[int, str, bool]:
+    """How far into a run of characters the value begins, the value, and whether it is in quotes."""
+    if opening := re.match(r"(?:[bruN@]|\w*Str\()?(\\?[\"'`])\1{2}|(?:[bruN@]|\w*Str\()?(\\?[\"'`])", run):
+        quote, rest = re.escape(opening[1] * 3 if opening[1] else opening[2]), run[opening.end() :]
+        if closed := re.match(rf"(.*?){quote}(?={_AFTER_QUOTE})", rest):
+            return opening.end(), closed[1], True
+        if len(run) == _JUDGED:
+            return opening.end(), rest, True
+    end = re.search(_BARE_END, run)
+    return 0, run[: end.start()] if end else run, False
+
+
+def _is_setting(line: str, run: str) -> bool:
+    """Whether NAME=value stands as in a shell or an .env file, and not as an argument in code."""
+    upper = re.search(r"(?:^|[\s\"'`])[A-Z0-9_]*(?:PASSWORD|PASSWD|_PASS|_PWD?|SECRET|SECRET_KEY)=$", line)
+    other = re.search(r"(?:^|\bexport )\w+=$|^[\s\d→+-]*[A-Z0-9_]+_(?:PASSWORD|SECRET): +$", line)
+    return bool(upper or other) and not run.endswith((",", ")", ";"))
+
+
+def _is_secret(value: str, place: Place, *, quoted: bool) -> bool:
+    if re.search(_PLACEHOLDER, value) or re.fullmatch(_REFERENCE, value) or not value.isascii():
+        return False
+    if place in ("sure", "url") and re.fullmatch(r"\w[\w!@#%^*+.-]*", value):
+        return not (re.search(_NO_VALUE, value) and re.fullmatch(r"[A-Za-z_.-]+|\d+", value))
+    if len(value) < 8 or value.isdigit() or re.search(_PATTERN, value):
+        return False
+    words = _share_in_words(value)
+    if re.fullmatch(r"[\w+/=%.-]+", value) and _is_key(value, words, place, quoted=quoted):
+        return True
+    is_random = _is_jumbled(value, words)
+    if re.fullmatch(r"[\w/.-]+", value):  # a name or a path
+        return is_random and place != "loose" and words < 0.6
+    # People make passwords of a word, a number and a mark.
+    is_made_up = re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z]{3})[A-Za-z\d!@#$%^&*?+_-]+", value)
+    if not (is_made_up and quoted) and (_is_code(value) or re.search(_TEMPLATE, value)):
+        return is_random and words < 0.8
+    marks = len(set(re.findall(r"[^\w.()]", value)))
+    is_odd = words < 0.85 if quoted else words < 0.7 and (_has_both_cases(value) or marks >= 3)
+    return is_random or (place != "loose" and bool(is_made_up or is_odd))
+
+
+def _is_key(value: str, words: float, place: Place, *, quoted: bool) -> bool:
+    """Without punctuation a secret could be a name, so it has to look less like one."""
+    digits, shifts = re.findall(r"\d+", value), len(re.findall(r"[a-z][A-Z]", value))
+    if place == "loose" and (len(value) < 24 or "." in value):
+        return False
+    if words < 0.5 and ("/" not in value or _has_both_cases(value)) and (len(digits) >= 3 or shifts * 6 >= len(value)):
+        return True
+    if value.isalnum() and len(digits) >= 3:
+        return True
+    # Words with a number at their end, as people make them up.
+    return quoted and place != "loose" and bool(re.fullmatch(r"[A-Za-z_-]{4,}\d{3,}", value))
+
+
+def _is_code(value: str) -> bool:
+    depth = 0
+    for character in value.rstrip(")]},;"):
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0:
+            return False
+    import re2
+
+    return bool(re2.fullmatch(_CODE, value))
+
+
+def _is_jumbled(value: str, words: float) -> bool:
+    """Whether capitals, small letters and digits take turns more often than they do in names."""
+    pieces = re.findall(rf"{_WORD}|[A-Z]|\d+", value)
+    size = sum(map(len, pieces)) / max(len(pieces), 1)
+    return _has_both_cases(value) and (size < 2.4 or words < 0.3)
+
+
+def _has_both_cases(value: str) -> bool:
+    return value not in (value.lower(), value.upper())
+
+
+def _share_in_words(value: str) -> float:
+    """How many of its letters and digits are in something that can be said."""
+    # Capitals that run into small letters, as in XTCFWNey, are no word.
+    parted = re.sub(r"[A-Z]{4,}(?=[A-Z][a-z])|(?<=[a-z])[A-Z]{5,}", " ", value)
+    words = (word.lower() for word in re.findall(_WORD, parted))
+    said = (
+        w for w in words if w in _SHORT_WORDS or (len(w) > 2 and re.search("[aeiouy]", w) and not _cannot_be_said(w))
+    )
+    return sum(map(len, said)) / max(sum(map(str.isalnum, value)), 1)
+
+
+def _cannot_be_said(word: str) -> bool:
+    return bool(re.search(r"[^aeiouy]{5}|q[^ul]|[jvz][^aeiouysm]|[^aeiouynrbd][jxz]|^x|[bcgp][fvw]", word))

@@ -1,0 +1,72 @@
+"""Strong passwords are masked wherever people keep them, and code is left alone."""
+
+import sysconfig
+from pathlib import Path
+
+import pytest
+from support.passwords import FORMS, leaks, passwords
+
+from satchel.base.masking import MASK, mask
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_at_most_one_strong_password_in_a_hundred_gets_through(form):
+    assert len([value for value in passwords(400, seed=7) if leaks(value, mask(FORMS[form](value)))]) <= 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "export smtp_pw=«plumtree3b»",
+        "machine db.example.com\n  login dev\n  password «Plum7tree4x9»\n",
+        "localhost:5432:shop:dev:«Plum7tree5x9»\n",
+        "postgres://app:«k#9/Zq@x!7»@db:5432/shop",
+        "Server=db;Password=«k#9Zq@x!7Lm»;Database=shop",
+        '{"user":"app","password":"«k#9Zq@x!7Lm»","port":5432}',
+        '{\\"password\\": \\"«k#9Zq@x!7Lm»\\"}',
+        "password: >-\n  «k#9Zq@x!7Lm2&bT»\nport: 1",
+        '<add key="DbPassword" value="«k#9Zq@x!7Lm»"/>',
+        'client.setPassword("«k#9Zq@x!7Lm»");',
+        'os.getenv("DB_PASSWORD", "«k#9Zq@x!7Lm»")',
+        "ENV DB_PASSWORD «plumtree»",
+        'password = "«Summer2024!»"',
+        'token = "«' + "k9ZqX7Lm2bT" * 60 + '»"',
+    ],
+)
+def test_only_the_secret_goes(text):
+    before, _, rest = text.partition("«")
+    masked = mask(text.replace("«", "").replace("»", ""))
+    assert masked == before + MASK + rest.partition("»")[2]
+    assert mask(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "app.config.update(SECRET_KEY=secret_key)",
+        "connect(HOST=host, DB_PASSWORD=db_password)",
+        "token = sha256_digest",
+        "const token = s3Client.token;",
+        "  token: oauth2Token,",
+        "secret = k8sSecret",
+        "MAX_PASS=1000",
+        "let token: Base64Token = parse();",
+        "tokens.push(Token::LParen);",
+        'refresh_token: Some("fresh".to_string()),',
+        'TOKEN = re.compile(r"[A-Za-z0-9._~+/-]+=*")',
+        'password = os.environ["DB_PASSWORD"]',
+        "password: !Ref DatabasePassword",
+        'eos_token = "<|endoftext|>"',
+        "--- PASS: TestSanitize/keeps_U+00A0",
+        "http://localhost:3000/users/@me",
+    ],
+)
+def test_code_comes_back_as_it_was(line):
+    assert mask(line) == line
+
+
+def test_the_standard_library_comes_back_as_it_was():
+    library = Path(sysconfig.get_path("stdlib"))
+    for name in ["tokenize.py", "netrc.py", "getpass.py", "smtplib.py", "shlex.py", "email/_header_value_parser.py"]:
+        text = (library / name).read_text(encoding="utf-8")
+        assert mask(text) == text, name
