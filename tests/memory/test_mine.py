@@ -52,10 +52,10 @@ def test_a_repeated_rule_comes_first_and_each_reference_opens(repo, mine, satche
 
 def test_a_follow_up_that_recurs_and_a_rule_that_was_reversed(repo, mine):
     first, second = sessions(repo, "ab")
-    first.prompt().prompt("ok, now update the changelog").prompt("Use pnpm, not npm.")
-    second.prompt().prompt("Can you update the changelog?").prompt("Use npm, not pnpm.")
+    first.prompt().prompt("ok, also update the changelog before you tag pls").prompt("check again").prompt("Use pnpm, not npm.")
+    second.prompt().prompt("Can you update the changelog, then tag?").prompt("check again").prompt("Use npm, not pnpm.")
     assert [proposal["text"] for proposal in mine()] == [
-        "update the changelog",
+        "update the changelog before you tag",
         "Use pnpm, not npm.",
         "Use npm, not pnpm.",
     ]
@@ -67,9 +67,15 @@ def test_a_follow_up_that_recurs_and_a_rule_that_was_reversed(repo, mine):
         ("From now on, run the linter before each commit.", True),
         ("Don't add dependencies.", True),
         ("Do not edit files under generated/.", True),
-        ("please use the british spelling", True),
+        ("please use british spelling", True),
+        ("Don't do that.", False),
+        ("Never do this again.", False),
+        ("Always rebase it first.", False),
+        ("Don't change the title.", False),
+        ("Use the node id as the title instead of the type.", False),
+        ("Make sure to run the next phases in the background.", False),
         ("Can you always run the linter first?", True),
-        ("No, use the staging database.", True),
+        ("No, use the staging database.", False),
         ("Migrations must be reversible.", True),
         ("不要改这个，始终使用整数表示金额", True),
         ("Actually, the default branch is develop, not main.", True),

@@ -1,6 +1,6 @@
-"""How much a sentence of the user's shows that it is meant to last.
+"""How much a sentence of the user's shows that it is meant to last, and whether it makes sense alone.
 
-`brief.words` asks whether a sentence outlasts its turn. To outlast its session it has to show more.
+The brief asks whether a sentence outlasts its turn. To outlast its session it has to show more.
 """
 
 import re
@@ -69,10 +69,55 @@ _FOR_NOW = _any_of(
     r"\bthe (?:first|second|third|last|other) (?:one|option|approach)\b|#\d",
     r"^(?!.*\b(?:spaces|char\w*|columns|lines|node|python|java|version)\b).*(?<![\w.])\d\d?\b(?!\.\d)",
 )
+# It points at something in the conversation, which a reader of the instruction file has not seen.
+_POINTS_BACK = _any_of(
+    r"\b(?:this|these|those)\b(?! (?:repo|repository|project|codebase)\b)|\b(?:here|above|accordingly|as well)\b",
+    r"\bthe (?:same|next|previous|current|rest|other|existing ones)\b|\w (?:again|too|there|so|now|yet)\W*$",
+    r"\b(?:like|about|before|after|for|do|doing|with|of|on) that\b|\bthat\W*$|https?://|#\d|@\S+/|\b(?:my|mine)\b",
+    r"\b(?:any|every)thing\b(?! (?:in|under|that|from)\b)",
+)
+_PRONOUN = r"\b(?:it|its|them|they|ones?)\b"
+# An order about one thing, or about getting the task done, is that task's unless it is given again.
+_ONE_TASK = _any_of(
+    r"\b(?:don'?t|do not|should(?: not|n't)|avoid|prefer|use|run|stop \w+ing) (?:\w+ ){0,3}(?:the|a new|that|our)\b",
+    r"\bmake sure\b|\bno (?:need|point)\b|\bi did(?: not|n't)\b|\b(?:it|that|they) (?:should|must)\b",
+    r"\b(?:don'?t|do not) (?:\w+ )?(?:commit|push|merge|edit|change|implement|code|make changes|wait|stop)\W*$",
+)
+_VERB = (
+    r"(?:add|ask|avoid|bump|check|commit|create|do|don'?t|ensure|follow|format|keep|leave|lint|make|merge|open|perform"
+    r"|prefer|push|put|rebase|regenerate|reply|resolve|respond|review|run|squash|test|update|use|verify|wait|write)"
+)
+_LEAD_IN = (
+    r"(?:(?:ok(?:ay)?|y|yes|yeah|yep|no|also|and|then|so|but|just|pls|please|let'?s|(?:can|could) (?:you|we))\W+)*"
+)
+# It says when or how, and so holds for more than one deed.
+_POLICY = (
+    r"\b(?:(?:before|after|when|whenever|unless|without) \w|(?:each|every|yourself|instead of|only|don'?t|do not)\b)"
+)
+
+
+def stands_alone(sentence: str) -> bool:
+    """Whether someone who has not seen the conversation could follow it."""
+    plain = _plain(sentence)
+    # A pronoun is fine once the sentence has named something for it to stand for.
+    named = topic(re.split(_PRONOUN, plain)[0] if re.search(_PRONOUN, plain) else sentence)
+    return not _POINTS_BACK.search(plain) and len(named) > bool(re.search(_PRONOUN, plain))
+
+
+def policies(sentence: str) -> list[str]:
+    """The clauses that tell the agent when or how to do something, in the user's exact words."""
+    clauses = re.split(r", (?!not )| - |; | \(| and then ", sentence)
+    orders = (re.match(rf"(?i)\W*{_LEAD_IN}({_VERB} .*?)(?: pls| please)?[\s.!?]*$", clause) for clause in clauses)
+    found = (order[1] for order in orders if order and len(order[1]) < 200)
+    return [order for order in found if re.search(_POLICY, _plain(order)) and stands_alone(order) and topic(order)]
+
+
+def _plain(sentence: str) -> str:
+    return re.sub(r"`[^`]*`|\"[^\"]*\"|“[^”]*”", "X", sentence.lower().replace("’", "'"))
 
 
 def weight(sentence: str) -> int:
-    plain = re.sub(r"`[^`]*`|\"[^\"]*\"|“[^”]*”", "X", sentence.lower().replace("’", "'"))
+    plain = _plain(sentence)
     words = max(len(sentence.split()), sum(character >= "\u2e80" for character in sentence) // 2)
     # An editor writes a link for a file that is picked for the task at hand.
     if not (3 <= words <= 60 and len(sentence) <= 400 and topic(sentence)) or re.search(r":$|\]\(", sentence):
@@ -83,5 +128,5 @@ def weight(sentence: str) -> int:
             return REQUEST
     if _FOR_GOOD.search(plain) and not re.search(r"\b(?:for now|this time|(?:we|you) never \w+ed\b)", plain):
         return RULE
-    lasting = _PREFERENCE.search(plain) and not _FOR_NOW.search(plain)
+    lasting = _PREFERENCE.search(plain) and not _FOR_NOW.search(plain) and not _ONE_TASK.search(plain)
     return PREFERENCE if lasting and words <= 30 else REQUEST

@@ -74,7 +74,7 @@ def mine(log: Log, sessions: Sequence[Session]) -> list[Proposal]:
             name = reference(session, event.number)
             if isinstance(event, Prompt) and not event.agent:
                 turn += 1
-                remarks += said.remarks(session.name, name, event, opens=turn == 1)
+                remarks += said.remarks(session.name, name, event)
             elif isinstance(event, Note) and event.type in ("decision", "rejected") and not event.closed:
                 text = f"{event.type.capitalize()}: {' '.join(event.text.split())}"
                 decisions.append(Proposal("decision", text, "from a note", [Source(name, event.text)], 2.5))

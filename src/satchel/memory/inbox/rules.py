@@ -1,29 +1,24 @@
 """Lasting facts in the user's own words: rules, corrections, and what they have to ask for again and again."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from satchel.base.text import plural
 from satchel.brief.prose.excerpts import sentences
-from satchel.brief.prose.instructions import is_standing
 from satchel.log.events import BRIEF_OPENING, Prompt
-from satchel.memory.inbox.lasting import REQUEST, RULE, weight
-from satchel.memory.inbox.proposals import Proposal, Source, agree, is_negative, overlap, topic
+from satchel.memory.inbox.lasting import REQUEST, RULE, policies, stands_alone, weight
+from satchel.memory.inbox.proposals import Proposal, Source, agree, conflict, is_negative, topic
 
 LONG_PROMPT = 1000  # characters. Past this a prompt is a task's specification, and its musts are that task's.
 
-_REQUEST = re.compile(
-    r"(?i)\W*(?:(?:ok(?:ay)?|yes|yeah|yep|no|also|and|then|now|so|but|just|please|let['’]?s"
-    r"|(?:can|could) (?:you|we))\W+)*"
-    r"((?:add|check|commit|create|do(?! (?:we|you|i|the|they)\b)|keep|launch|link|log|merge|open|push|raise|rebase"
-    r"|reply|respond|review|run|update|use|write)\b.*)"
-)
 # So usual in a request that no project needs it written down.
-_ROUTINE = topic("commit push change fix continue look check add create new branch work code file run done rest")
-_STARTING = topic("create launch open raise")  # one verb, where a pull request or an issue is meant
+_ROUTINE = topic(
+    "commit push change fix continue look check add create new branch work code file run done rest before after"
+)
 _MACHINE = re.compile(
     r"(?im)[⏺⎿❯│✓✗]|^\W{0,2}(?:\{\"|\d{4}-\d\d-\d\d|Traceback|at \S+ \(|\$ |npm (?:ERR|WARN))"
     r"|\w\.\w+(?::| around lines? )\d+|\b(?:error|warning):"
@@ -41,22 +36,16 @@ class Remark(Struct, frozen=True):
     weight: int
 
 
-def remarks(session: str, reference: str, prompt: Prompt, *, opens: bool = False) -> Iterator[Remark]:
-    """A prompt that `opens` its session asks for the task itself, which is no habit however often it is tried."""
+def remarks(session: str, reference: str, prompt: Prompt) -> Iterator[Remark]:
+    """Each sentence that the user typed, with how much it shows that it is meant to last."""
     typed = _typed(prompt.text)
     if len(typed) <= 500 and re.search(r"(?im)\b(?:note|remember) this\b.{0,10}\n", typed):
         yield Remark(session, reference, typed.strip(), RULE)  # what is to be noted follows on other lines
         return
     for sentence in dict.fromkeys(sentences(typed)):
-        lasting = weight(sentence)
-        if lasting == RULE or (lasting and len(prompt.text) <= LONG_PROMPT):
+        lasting = weight(sentence) if stands_alone(sentence) else REQUEST
+        if lasting == RULE or len(prompt.text) <= LONG_PROMPT:
             yield Remark(session, reference, sentence, lasting)
-        elif is_standing(sentence) and topic(sentence):
-            yield Remark(session, reference, sentence, REQUEST)
-        elif not opens:
-            for clause in re.split(r", | - |; | and (?=then )", sentence):
-                if (asked := _REQUEST.match(clause)) and len(topic(asked[1])) > 1 and len(clause) < 200:
-                    yield Remark(session, reference, asked[1], REQUEST)
 
 
 def _typed(text: str) -> str:
@@ -70,39 +59,44 @@ def _typed(text: str) -> str:
 
 
 def propose(found: Sequence[Remark]) -> Iterator[Proposal]:
-    """One proposal for each group of remarks that say the same. They come oldest first."""
-    for group in _groups(found):
-        best = max(group, key=lambda remark: (remark.weight, 0 if remark.weight else len(topic(remark.text))))
-        sessions = len({remark.session for remark in group})
-        times = len({remark.reference for remark in group})
-        if best.weight or sessions > 1:
+    """What is worded as a rule, and what says when or how to do something and came up in another session too.
+
+    Remarks come oldest first.
+    """
+    by_word: dict[str, list[Remark]] = defaultdict(list)
+    for remark in found:
+        for word in topic(remark.text):
+            by_word[word].append(remark)
+    rules = [remark for remark in found if remark.weight]
+    habits = [replace(remark, text=order) for remark in found if not remark.weight for order in policies(remark.text)]
+    groups = [(one, _echoes(one, by_word)) for one in [*rules, *habits]]
+    taken: set[Remark] = set()
+    for best, echoes in sorted(groups, key=lambda group: (-group[0].weight, -_sessions(group[1]))):
+        sessions, times = _sessions(echoes), len({remark.reference for remark in echoes})
+        if echoes[0] not in taken and (best.weight or _sessions(set(echoes) - taken) > 1):
+            taken.update(echoes)
             said = "said once" if times == 1 else f"said {times} times, in {plural(sessions, 'session')}"
-            sources = list(dict.fromkeys(Source(remark.reference, remark.text) for remark in [best, *group]))
+            sources = list(dict.fromkeys(Source(remark.reference, remark.text) for remark in echoes))
             score = (best.weight or 0.5) + 2 * (sessions - 1) + 0.25 * (times - sessions)
             yield Proposal("rule" if best.weight else "request", best.text, said, sources[:8], score)
 
 
-def _groups(found: Sequence[Remark]) -> list[list[Remark]]:
-    groups: list[list[Remark]] = []
-    by_word: dict[str, list[int]] = defaultdict(list)
-    for remark in found:
-        words = sorted(topic(remark.text))
-        if not remark.weight and _ROUTINE.issuperset(words):
-            continue
-        # Only groups that share a word can match, which keeps a year of prompts from taking quadratic time.
-        near = Counter(index for word in words for index in by_word[word][-200:]).most_common(10)
-        index = next((index for index, _ in near if _same(remark, groups[index][0])), len(groups))
-        if index == len(groups):
-            groups.append([])
-            for word in words:
-                by_word[word].append(index)
-        groups[index].append(remark)
-    return groups
+def _sessions(found: Iterable[Remark]) -> int:
+    return len({remark.session for remark in found})
+
+
+def _echoes(one: Remark, by_word: Mapping[str, list[Remark]]) -> list[Remark]:
+    """The sentence that a remark is from, and then the others that ask for the same."""
+    words = topic(one.text)
+    # Only the latest sentences that share a word are compared, so that a year of prompts takes linear time.
+    near = dict.fromkeys(other for word in sorted(words) for other in by_word[word][-200:])
+    own = next((other for other in near if other.reference == one.reference and one.text in other.text), one)
+    return [own, *(other for other in near if other != own and _same(one, other))]
 
 
 def _same(one: Remark, other: Remark) -> bool:
     if one.weight and other.weight:
         return agree(one.text, other.text)
-    mine, theirs = topic(one.text) - _STARTING, topic(other.text) - _STARTING
-    alike = overlap(mine, theirs) >= 0.6 or (len(mine & theirs - _ROUTINE) >= 3 and overlap(mine, theirs) >= 0.3)
-    return alike and is_negative(one.text) == is_negative(other.text)
+    words, shared = topic(one.text), topic(one.text) & topic(other.text)
+    covered = len(shared) >= max(0.6 * len(words), 2) and len(shared - _ROUTINE) >= min(len(words - _ROUTINE), 2) > 0
+    return covered and is_negative(one.text) == is_negative(other.text) and not conflict(one.text, other.text)
