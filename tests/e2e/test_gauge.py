@@ -170,11 +170,11 @@ def test_totals_equal_those_of_ccusage(repo, satchel, ccusage):
     assert list(ours) == [MODEL] and ours == pytest.approx(theirs)
 
 
-def test_ccusage_has_a_rate_for_long_prompts_to_sonnet_4_that_genai_prices_lacks(repo, satchel, ccusage):
+def test_ccusage_bills_only_part_of_a_long_prompt_to_sonnet_4_at_the_premium(repo, satchel, ccusage):
     """It charges double for the part of each count that is above 200,000."""
     Claude(repo).prompt().reply(0, 0, read=500_000, model=SONNET_4)
     ours, theirs = compare(satchel, ccusage)
-    assert ours == pytest.approx({SONNET_4: 500_000 * 0.3e-6})
+    assert ours == pytest.approx({SONNET_4: 500_000 * 0.6e-6})
     assert theirs == pytest.approx({SONNET_4: 200_000 * 0.3e-6 + 300_000 * 0.6e-6})
 
 

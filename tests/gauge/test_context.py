@@ -146,6 +146,13 @@ def test_only_the_largest_of_many_breaks_are_printed(repo, context, satchel):
     assert text.count("evicted") == 8 and "and 3 smaller ones" in text and "110k  $0.63" in text
 
 
+@pytest.mark.parametrize(("model", "expired"), [("gpt-5.5", True), ("gpt-5.6-sol", False), ("gpt-6", False)])
+def test_newer_openai_models_keep_their_cache_for_half_an_hour(model, expired):
+    cached = {"model": model, "input": 1000, "cache_read": 49_000}
+    report, _ = measured([count(50_000, time=1000, **cached), count(50_000, time=2200, model=model)])
+    assert ("expired" in report.cache.breaks[0].cause) is expired
+
+
 def test_an_hour_s_cache_does_not_expire_in_ten_minutes_and_no_caching_is_no_break():
     hour = {"input": 0, "cache_write": 50_000, "cache_write_1h": 50_000}
     report, _ = measured([count(50_000, time=1000, **hour), count(50_000, time=1600, **hour)])

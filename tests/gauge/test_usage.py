@@ -115,10 +115,11 @@ def test_the_long_prompt_rate_applies_to_requests_and_not_to_their_sum(repo, usa
     assert usage()["total"]["cost"] == pytest.approx(300_000 * 3e-6 + 250_000 * 6e-6)
 
 
-def test_a_long_prompt_has_the_ordinary_rate_where_the_table_gives_no_other(repo, usage):
-    """ccusage has a long-prompt rate for Sonnet 4 and genai-prices has none, which is all that parts their costs."""
-    Claude(repo).prompt().reply(0, 0, read=400_000, model="claude-sonnet-4-20250514")
-    assert usage()["total"]["cost"] == pytest.approx(400_000 * 0.3e-6)
+@pytest.mark.parametrize("model", ["claude-sonnet-4-20250514", "anthropic/claude-sonnet-4"])
+def test_all_of_a_long_request_to_sonnet_4_is_at_the_premium(repo, usage, model):
+    Claude(repo).prompt().reply(1000, 100, read=199_000, model=model).reply(1000, 100, read=199_001, model=model)
+    ordinary, premium = 1000 * 3 + 100 * 15 + 199_000 * 0.3, 1000 * 6 + 100 * 22.5 + 199_001 * 0.6
+    assert usage()["total"]["cost"] == pytest.approx((ordinary + premium) / 1e6)
 
 
 def test_an_unknown_price_is_never_zero_and_settings_supply_it(repo, usage, satchel):

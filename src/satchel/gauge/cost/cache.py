@@ -1,5 +1,6 @@
 """What the prompt cache saved, where it broke, and what each item cost by being sent again."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -43,6 +44,9 @@ def breaks(line: Timeline, prices: Prices) -> list[Break]:
 
 def lifetime(requests: Sequence[Request]) -> int:
     """Seconds for which the cache is sure to outlive the last of these requests."""
+    version = re.search(r"gpt-(\d+)(?:\.(\d+))?", requests[-1].usage.model) if requests else None
+    if version and (5, 6) <= (int(version[1]), int(version[2] or 0)) < (35, 0):  # Azure's gpt-35 is 3.5
+        return 1800
     written = next((request.usage for request in reversed(requests) if request.usage.cache_write), None)
     return 3600 if written and written.cache_write_1h else 300
 

@@ -1,14 +1,18 @@
 """A model's entry in `genai-prices`, as tariffs."""
 
 import calendar
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import time
 
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
+from msgspec.structs import asdict, replace
 
 from satchel.gauge.cost.tariffs import DAY, Model, Rates, Tariff
+
+_UNTIERED = r"claude-sonnet-4(?:-0|-20250514.*)?$"  # has a premium for long prompts, which the table lacks
 
 
 def look_up(name: str) -> Model:
@@ -18,8 +22,17 @@ def look_up(name: str) -> Model:
         with suppress(LookupError):
             entry = get_snapshot().find_provider_model(model, None, provider, None)[1]
             periods = entry.prices if isinstance(entry.prices, list) else [types.ConditionalPrice(prices=entry.prices)]
-            return Model(_window(entry), tuple(tariff for period in periods for tariff in _tariffs(period)))
+            tariffs = [tariff for period in periods for tariff in _tariffs(period)]
+            if re.search(_UNTIERED, entry.id) and all(tariff.above < 0 for tariff in tariffs):
+                tariffs = [tier for tariff in tariffs for tier in (tariff, _premium(tariff))]
+            return Model(_window(entry), tuple(tariffs))
     return Model()
+
+
+def _premium(tariff: Tariff) -> Tariff:
+    """Over 200,000 tokens of input, all of a request's input costs double, and its output half as much again."""
+    doubled = {name: 2 * price for name, price in asdict(tariff.rates).items() if price is not None}
+    return replace(tariff, rates=Rates(**doubled | {"output": 1.5 * tariff.rates.output}), above=200_000)
 
 
 def _window(entry: types.ModelInfo) -> int | None:

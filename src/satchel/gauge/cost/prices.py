@@ -61,11 +61,11 @@ def _undated(model: str) -> str:
 
 
 def _remembered(name: str) -> Model:
-    """The table takes a quarter of a second to import, so each answer is kept until the table is replaced."""
+    """The table takes a quarter of a second to import, so each answer is kept until it, or our reading of it, is new."""
     spec = find_spec("genai_prices")
     assert spec and spec.origin
-    table = Path(spec.origin).with_name("data.py").stat()
-    key = f"{name}:{table.st_size}:{table.st_mtime_ns}"
+    files = Path(spec.origin).with_name("data.py").stat(), Path(__file__).with_name("price_table.py").stat()
+    key = f"{name}:{[(file.st_size, file.st_mtime_ns) for file in files]}"
     path = satchel_folder("cache") / "prices" / f"{zlib.crc32(ascii(key).encode()):08x}.json"
     with suppress(OSError, msgspec.DecodeError, KeyError):
         return msgspec.json.decode(path.read_bytes(), type=dict[str, Model])[ascii(key)]
