@@ -157,3 +157,14 @@ def test_forgetting_a_session_takes_its_proposals(review, repo, satchel):
     Claude(repo, "b", time=START + 500).prompt(RULES[1])
     satchel("memory", "mine")
     assert pending(review) == []
+
+
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+@pytest.mark.parametrize("before", [None, ""])
+def test_undoing_everything_leaves_no_file_that_was_not_there(review, order, before):
+    if before is not None:
+        AGENTS.write_text(before)
+    review("--accept", 1, "--accept", 2)
+    for number in order:
+        assert review("--undo", number).returncode == 0
+    assert (AGENTS.read_text() if AGENTS.exists() else None) == before

@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -24,7 +25,7 @@ class Applied(Struct, frozen=True):
     old: str
     new: str
     result: str  # a hash of the file afterwards
-    created: bool
+    created: bool  # this or an earlier accept made the file, so it goes with its last line
 
 
 class Patch(Struct, frozen=True):
@@ -43,9 +44,10 @@ class Patch(Struct, frozen=True):
         old, new = self.document.text.splitlines(), self.after.splitlines()
         return "\n".join(difflib.unified_diff(old, new, before, name, lineterm="", n=2))
 
-    def record(self, root: Path) -> Applied:
+    def record(self, root: Path, earlier: Iterable[Applied]) -> Applied:
         name = self.document.path.relative_to(root).as_posix()
-        return Applied(name, self.start, self.old, self.new, _hash(self.after), self.document.data is None)
+        created = self.document.data is None or any(one.created and one.path == name for one in earlier)
+        return Applied(name, self.start, self.old, self.new, _hash(self.after), created)
 
 
 def add_line(document: UserFile, text: str) -> Patch:
@@ -86,7 +88,7 @@ def revert(applied: Applied, root: Path) -> None:
     text = document.text
     if _hash(text) == applied.result:
         before = text[: applied.start] + applied.old + text[applied.start + len(applied.new) :]
-        document.save(None if applied.created else before)
+        document.save(None if applied.created and not before else before)
         if applied.created and document.path.name == "SKILL.md":
             with suppress(OSError):
                 os.removedirs(document.path.parent)  # only those that are empty
@@ -97,7 +99,8 @@ def revert(applied: Applied, root: Path) -> None:
     if len(found) != 1 or Path(applied.path).name == "SKILL.md":
         raise SatchelError(f"What was accepted has since been edited in {applied.path}. Change that file by hand.")
     rest = text[: found[0].start()] + (applied.old and applied.old + found[0][1]) + text[found[0].end() :]
-    document.save(re.sub(rf"(?:\r?\n)?(?<![^\r\n]){HEADING}\s*\Z", "", rest))
+    rest = re.sub(rf"(?:\r?\n)?(?<![^\r\n]){HEADING}\s*\Z", "", rest)
+    document.save(None if applied.created and not rest else rest)
 
 
 def _as_code(match: re.Match[str]) -> str:

@@ -44,7 +44,7 @@ class Preview(Struct):
         lines = [f"Proposal {self.id} ({self.kind}): {self.reason}"]
         for source in self.sources:
             # As in a brief, `>` marks the user's own words and nothing else.
-            mark = ">" if self.kind in ("rule", "request") else " "
+            mark = ">" if self.kind in ("rule", "request", "worded") else " "
             lines.append(f"{mark} {one_line(source.quote, 400)} [{source.ref}]")
         return printable("\n".join([*lines, "", self.patch, *map(str, self.conflicts)]))
 
@@ -110,7 +110,8 @@ class Review:
             patch = self.patch(proposal, text, replace=replace)
             if MASK in mask(patch.new):
                 raise SatchelError(f"Proposal {proposal.id} holds a secret, or the mask of one. Edit that out first.")
-            self.inbox.mark(proposal, "accepted", patch.record(self.root))
+            earlier = filter(None, map(self.inbox.applied, self.inbox.proposals("accepted")))
+            self.inbox.mark(proposal, "accepted", patch.record(self.root, earlier))
             patch.document.save(patch.after)
         kept = [] if replace else self.conflicts(proposal, text)
         self.lines = existing_lines(self.survey)
