@@ -10,7 +10,7 @@ from msgspec import Struct
 from satchel.base.text import one_line, printable
 from satchel.recall.terms import stem
 
-Kind = Literal["rule", "request", "command", "decision", "skill", "auto-memory"]
+Kind = Literal["rule", "request", "worded", "command", "decision", "skill", "auto-memory"]
 
 _NEGATION = r"\b(never|not|no|avoid|stop|without|rejected(?=:)|(?:do|does|should|must|ca|wo)n['’]?t)\b"
 _FILLER = frozenset(

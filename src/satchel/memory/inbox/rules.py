@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from satchel.base.text import plural
 from satchel.brief.prose.excerpts import sentences
+from satchel.brief.prose.instructions import is_standing
 from satchel.log.events import BRIEF_OPENING, Prompt
 from satchel.memory.inbox.lasting import REQUEST, RULE, policies, stands_alone, weight
 from satchel.memory.inbox.proposals import Proposal, Source, agree, conflict, is_negative, topic
@@ -63,10 +64,7 @@ def propose(found: Sequence[Remark]) -> Iterator[Proposal]:
 
     Remarks come oldest first.
     """
-    by_word: dict[str, list[Remark]] = defaultdict(list)
-    for remark in found:
-        for word in topic(remark.text):
-            by_word[word].append(remark)
+    by_word = _by_word(found)
     rules = [remark for remark in found if remark.weight]
     habits = [replace(remark, text=order) for remark in found if not remark.weight for order in policies(remark.text)]
     groups = [(one, _echoes(one, by_word)) for one in [*rules, *habits]]
@@ -79,6 +77,27 @@ def propose(found: Sequence[Remark]) -> Iterator[Proposal]:
             sources = list(dict.fromkeys(Source(remark.reference, remark.text) for remark in echoes))
             score = (best.weight or 0.5) + 2 * (sessions - 1) + 0.25 * (times - sessions)
             yield Proposal("rule" if best.weight else "request", best.text, said, sources[:8], score)
+
+
+def candidates(found: Sequence[Remark]) -> list[list[Remark]]:
+    """For a model to judge: each sentence that may be an instruction, with its echoes. The most repeated are first."""
+    by_word = _by_word(found)
+    orders = (one for one in reversed(found) if one.weight or is_standing(one.text) or policies(one.text))
+    groups: list[list[Remark]] = []
+    taken: set[Remark] = set()
+    for echoes in sorted((_echoes(one, by_word) for one in orders), key=lambda echoes: -_sessions(echoes)):
+        if echoes[0] not in taken:
+            taken.update(echoes)
+            groups.append(echoes)
+    return groups
+
+
+def _by_word(found: Sequence[Remark]) -> dict[str, list[Remark]]:
+    by_word: dict[str, list[Remark]] = defaultdict(list)
+    for remark in found:
+        for word in topic(remark.text):
+            by_word[word].append(remark)
+    return by_word
 
 
 def _sessions(found: Iterable[Remark]) -> int:
