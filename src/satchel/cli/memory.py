@@ -1,6 +1,8 @@
 """`satchel memory`: instruction files and the review inbox."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
@@ -75,16 +77,24 @@ def init() -> None:
     metavar="MINUTES",
     help="Read the sessions that have been quiet for this long.",
 )
+@click.option(
+    "--agent",
+    is_flag=False,
+    flag_value="model",
+    metavar="[HARNESS]",
+    help="Have your model, or this installed agent, word the rules. It is sent the turns that they come from.",
+)
 @json_option
-def mine(idle: int, as_json: bool) -> None:
+def mine(idle: int, agent: str | None, as_json: bool) -> None:
     """Propose lasting facts from this project's idle sessions. Changes no file of the project."""
     from satchel.history.sessions import open_project
     from satchel.memory.inbox.mine import fill_inbox
     from satchel.memory.inbox.review import Review
     from satchel.memory.inbox.store import Inbox
 
+    ask = _asker(agent) if agent else None
     with open_project(find_project()) as log:
-        harvest = fill_inbox(log, Path.cwd(), idle * 60)
+        harvest = fill_inbox(log, Path.cwd(), idle * 60, ask)
         if as_json:
             new = list(map(Review(Inbox(log), Path.cwd()).preview, harvest.new))
             print_json({"sessions": harvest.sessions, "active": harvest.active, "new": new, "pending": harvest.pending})
@@ -96,6 +106,19 @@ def mine(idle: int, as_json: bool) -> None:
         print(f"Left for later: {plural(harvest.active, 'session')} active in the last {idle} minutes (see --idle).")
     if harvest.pending:
         print(f"{harvest.pending} to review: satchel memory review")
+
+
+def _asker(agent: str) -> Callable[[str], str]:
+    if agent != "model":
+        from satchel.harnesses.launch import ask_harness
+
+        return partial(ask_harness, agent)
+    from satchel.cli.extras import require_extra
+
+    require_extra("memory mine --agent", "agent")
+    from satchel.agent.models.model import ask_once
+
+    return ask_once
 
 
 REVIEW_EXAMPLES = """\b

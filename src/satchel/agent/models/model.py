@@ -87,6 +87,23 @@ def connect(config: Config, *, exploring: bool = False) -> Model:
     return Model(api, model_name(config, exploring=exploring), client)
 
 
+def ask_once(text: str) -> str:
+    """One question to the user's model, with no tools and no log."""
+
+    async def ask() -> str:
+        model = connect(load_config())
+        try:
+            return (await model.ask(Request("Answer as asked.", [user_message(text)]), _ignore, _ignore)).text
+        finally:
+            await model.client.close()
+
+    return asyncio.run(ask())
+
+
+def _ignore(progress: str) -> None:
+    pass
+
+
 def model_name(config: Config, *, exploring: bool = False) -> str:
     if name := (exploring and config.cheap_model) or config.model:
         return name

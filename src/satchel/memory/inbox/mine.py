@@ -1,8 +1,10 @@
-"""Reading idle sessions for what should outlast them. No model is asked, and no project file is written."""
+"""Reading idle sessions for what should outlast them. No project file is written."""
 
 import re
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,15 +12,15 @@ from msgspec import Struct
 from satchel.activity.stored import steps, texts
 from satchel.base import markdown
 from satchel.base.masking import MASK, mask
-from satchel.base.text import printable
+from satchel.base.text import one_line, printable
 from satchel.harnesses.instructions.files import read
 from satchel.harnesses.instructions.loading import auto_memory
-from satchel.log.events import Call, Note, Prompt
+from satchel.log.events import Call, Note, Prompt, Reply
 from satchel.log.notes import WORKTREE
-from satchel.log.references import reference
+from satchel.log.references import reference, resolve
 from satchel.log.store import Log, Session
-from satchel.memory.inbox import procedures as runs
-from satchel.memory.inbox import rules as said
+from satchel.memory.inbox import procedures, rules
+from satchel.memory.inbox.candidates import Ask, worded
 from satchel.memory.inbox.proposals import Proposal, Source, agree, conflict, topic
 from satchel.memory.inbox.review import existing_lines
 from satchel.memory.inbox.store import Inbox
@@ -32,15 +34,20 @@ class Harvest(Struct):
     pending: int
 
 
-def fill_inbox(log: Log, folder: Path, idle_seconds: float) -> Harvest:
+def fill_inbox(log: Log, folder: Path, idle_seconds: float, ask: Ask | None = None) -> Harvest:
+    """With `ask`, a model words the rules."""
     log.require_writable()
     survey, inbox = Survey(folder), Inbox(log)
     sessions = idle_sessions(log, time.time() - idle_seconds)
     lines = [line.text for line in existing_lines(survey)]
-    found = [*mine(log, sessions), *unreviewed(survey.root)]
-    # A session that is resumed must not take its proposals out of the inbox.
+    found = [*mine(log, sessions, ask), *unreviewed(survey.root)]
+    # A session that is resumed must not take its proposals out of the inbox, and a model's were paid for.
     active = {session.name for session in set(log.sessions()) - set(sessions)}
-    waiting = [one for one in inbox.proposals("pending") if any(_session(source) in active for source in one.sources)]
+    waiting = [
+        one
+        for one in inbox.proposals("pending")
+        if one.kind == "worded" or any(_session(source) in active for source in one.sources)
+    ]
     found = [*waiting, *(one for one in found if not any(map(one.restates, waiting)))]
     new = inbox.refill(proposal for proposal in found if not is_known(proposal, lines))
     count = sum(session.harness != WORKTREE for session in sessions)
@@ -56,10 +63,10 @@ def idle_sessions(log: Log, since: float) -> list[Session]:
     return [session for session in reversed(log.sessions()) if session.updated <= since or session.harness == WORKTREE]
 
 
-def mine(log: Log, sessions: Sequence[Session]) -> list[Proposal]:
+def mine(log: Log, sessions: Sequence[Session], ask: Ask | None = None) -> list[Proposal]:
     """Proposals from the user's prompts, the agent's commands and its notes. Nothing else in a session is read."""
-    remarks: list[said.Remark] = []
-    ran: list[runs.Attempt] = []
+    remarks: list[rules.Remark] = []
+    ran: list[procedures.Attempt] = []
     decisions: list[Proposal] = []
     seen: set[tuple[float, str]] = set()
     for session in sessions:
@@ -74,16 +81,27 @@ def mine(log: Log, sessions: Sequence[Session]) -> list[Proposal]:
             name = reference(session, event.number)
             if isinstance(event, Prompt) and not event.agent:
                 turn += 1
-                remarks += said.remarks(session.name, name, event)
+                remarks += rules.remarks(session.name, name, event)
             elif isinstance(event, Note) and event.type in ("decision", "rejected") and not event.closed:
                 text = f"{event.type.capitalize()}: {' '.join(event.text.split())}"
                 decisions.append(Proposal("decision", text, "from a note", [Source(name, event.text)], 2.5))
             elif step := by_call.get(event.number):
                 if step.jobs and step.finished:
-                    ran.append(runs.attempt(session.name, name, step, step.output(text_of), edits, turn))
+                    ran.append(procedures.attempt(session.name, name, step, step.output(text_of), edits, turn))
                 edits += bool(step.changes)
-    found = [*said.propose(remarks), *runs.fixes(ran), *runs.procedures(ran), *decisions]
+    stated = worded(remarks, partial(_turn, log, sessions), ask) if ask else rules.propose(remarks)
+    found = [*stated, *procedures.fixes(ran), *procedures.procedures(ran), *decisions]
     return sorted(filter(_is_clean, found), key=lambda proposal: -proposal.score)
+
+
+def _turn(log: Log, sessions: Sequence[Session], ref: str) -> str:
+    """What the user said there, after the end of the reply that it answers."""
+    name, _, number = ref.rpartition(":e")
+    session, prompt = resolve(log, list(sessions), name, int(number))
+    earlier = log.events(session, [Reply], after=prompt.number - 20)
+    replies = [reply.text for reply in takewhile(lambda reply: reply.number < prompt.number, earlier)]
+    before = f"  agent: {one_line(replies[-1][-200:], 200)}\n" if replies else ""
+    return f"{before}  user [{ref}]: {one_line(prompt.text, 400)}"
 
 
 def unreviewed(root: Path) -> Iterator[Proposal]:

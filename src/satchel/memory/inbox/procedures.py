@@ -26,6 +26,8 @@ _WRONG_FORM = re.compile(
 _NO_PROGRAM = r"(?i)command not found|: not found$|not recognized as"
 # A scratch program or a shell variable is gone by the next session, and a backtick would end the quotation.
 _PASSING = r"^(?:/private)?/tmp/|\$\{|[`\n]"
+# A file, a branch, a number or a text makes a command that one task's.
+_PARTICULAR = r"[\w-]/[\w\[]|[\"'*]|\d{3}|\w(?:::|_)\w|(?: \S+){5}"
 _FORCING = {"-f", "--force", "--no-verify", "sudo", "--break-system-packages"}  # it works, but is no lesson
 _PREPARING = {"install", "sync", "ci", "generate", "bootstrap", "setup", "migrate"}
 _GIT_STEPS = {"fetch", "pull", "rebase", "merge", "tag", "cherry-pick", "commit", "push"}
@@ -87,7 +89,7 @@ def _fix(failed: Attempt, later: Sequence[Attempt]) -> tuple[str, str, Attempt] 
     """The fix's gist, its wording, and the run that shows it. Output never goes into the wording."""
     wrong, worked = failed.form, [run for run in later if run.worked]
     forms = [run.form for run in worked]
-    if not 0 < len(wrong) <= 200 or re.search(_PASSING, wrong):
+    if not wrong or re.search(_PASSING, wrong) or re.search(_PARTICULAR, wrong):
         return None
     if wrong in forms:  # the form was right after all: something was missing, or a permission was given
         for run, form in list(zip(worked, forms, strict=True))[: forms.index(wrong)]:
@@ -153,7 +155,7 @@ def procedures(runs: Sequence[Attempt]) -> Iterator[Proposal]:
     for span, cases in sorted(found.items(), key=lambda item: -len(item[1]) * (len(item[0]) - 2)):
         sessions = len({case[0][1].session for case in cases})
         jobs = frozenset(step.partition(":")[0] for step in span)  # `test` and `test:ci` are one job
-        is_new = len(jobs) >= 3 and all(len(other & jobs) < 2 for other in taken)
+        is_new = len(jobs - {"git commit", "git push"}) >= 3 and all(len(other & jobs) < 2 for other in taken)
         # Steps whose arguments differ each time are the everyday loop of building and testing.
         if len(cases) >= 3 and sessions >= 2 and is_new and _forms(cases).count(None) * 3 <= len(span):
             taken.append(jobs)
