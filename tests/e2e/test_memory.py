@@ -173,6 +173,25 @@ def test_after_init_every_harness_loads_agents_md_once(tmp_path, harness):
     run_scenario(tmp_path, first_run, harness)
 
 
+def wording(agent):
+    agent.mock.script("work", [say("Done.")])
+    agent.ask("Fix the cart. Never use floats for money.")
+    (rule,) = json.loads(agent.satchel("memory", "mine", "--idle", "0", "--json"))["new"]
+    agent.satchel("memory", "review", "--reject", str(rule["id"]))
+    agent.mock.script("more", [say("Done.")])
+    agent.ask("Always bump the version first.")
+    (rule,) = json.loads(agent.satchel("memory", "mine", "--idle", "0", "--json"))["new"]
+    agent.mock.script("word", [say(json.dumps([{"rule": "Raise it.", "refs": [rule["sources"][0]["ref"]]}]))])
+    (rule,) = json.loads(agent.satchel("memory", "mine", "--idle", "0", "--json", "--agent", agent.name))["new"]
+    assert (rule["kind"], rule["text"]) == ("worded", "Raise it.")
+    assert len(json.loads(agent.satchel("sessions", "--json"))["sessions"]) == 2
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex", "opencode", "gemini"])
+def test_an_installed_agent_words_a_rule(tmp_path, harness):
+    run_scenario(tmp_path, wording, harness)
+
+
 @pytest.mark.parametrize("harness", ["claude", "codex"])
 def test_a_cap_falls_where_the_check_says(tmp_path, harness):
     run_scenario(tmp_path, cap, harness)

@@ -224,3 +224,18 @@ def test_parts_always_add_up_to_the_fill(events):
         assert sum(request.parts.values()) == request.usage.fill and min(request.parts.values(), default=1) > 0
     assert sum(report.tools.values()) == pytest.approx(report.parts.get("results", 0), abs=len(events))
     assert text.render(report).startswith("Session one") and page.render(report, line).endswith("</html>")
+
+
+def test_a_heavy_start_gets_advice_that_names_what_can_go(repo, satchel):
+    (repo / "CLAUDE.md").write_text("".join(f"- Rule number {n} holds here.\n" for n in range(900)))
+    Claude(repo).prompt().reply(58_000).tool("mcp__linear__issue", {}, "ok", 58_100)
+    (signal,) = json.loads(satchel("context", "--json").stdout)["signals"]
+    assert signal["name"] == "start" and "Shorten or remove CLAUDE.md (" in signal["next_step"]
+    assert "called only linear" in signal["next_step"]
+
+
+def test_a_jump_that_no_text_explains_is_not_blamed_on_a_short_reply(repo, satchel):
+    session = Claude(repo).prompt().reply(9000, content="I will look at the page. It should show the totals now.")
+    session.tool("Read", {"file_path": f"{repo}/page.png"}, "", 9100).reply(30_000).prompt("Go on.").reply(60_000)
+    labels = [jump["label"] for jump in json.loads(satchel("context", "--json").stdout)["jumps"][:2]]
+    assert labels[0].startswith("not in the record: ") and labels[1] == "not in the record, after Read page.png"

@@ -134,7 +134,9 @@ def test_vagueness_names_the_turn_from_which_conclusions_are_suspect():
     assert not signals(READ, SPECIFIC, *VAGUE, SPECIFIC)[0].active
 
 
-@pytest.mark.parametrize("parts", [VAGUE, [READ, SPECIFIC, VAGUE[0], SPECIFIC, VAGUE[1]]])
+@pytest.mark.parametrize(
+    "parts", [VAGUE, [READ, SPECIFIC, *VAGUE, READ], [READ, SPECIFIC, VAGUE[0], SPECIFIC, VAGUE[1]]]
+)
 def test_general_talk_alone_is_not_vagueness(parts):
     assert signals(*parts) == []
 
@@ -144,7 +146,7 @@ def test_general_talk_alone_is_not_vagueness(parts):
 )
 def test_thrashing_says_what_is_to_blame(opening, blame):
     window = [count(opening), tool("read", SOURCE * 5, path="cart.py"), count(100_000), Compaction(trigger="auto")]
-    (signal,) = signals(*window * 3)
+    signal, *_ = signals(*window * 3)
     assert signal.name == "thrashing" and signal.active and blame in signal.evidence
 
 

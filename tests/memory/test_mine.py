@@ -1,9 +1,11 @@
 import json
+import re
 import subprocess
 import time
 
 import pytest
 from support.claude_sessions import START, Claude
+from support.provider import Provider, say
 from support.saved_files import snapshot, write
 
 from satchel.harnesses.claude.instructions import memory_folder
@@ -52,7 +54,8 @@ def test_a_repeated_rule_comes_first_and_each_reference_opens(repo, mine, satche
 
 def test_a_follow_up_that_recurs_and_a_rule_that_was_reversed(repo, mine):
     first, second = sessions(repo, "ab")
-    first.prompt().prompt("ok, also update the changelog before you tag pls").prompt("check again").prompt("Use pnpm, not npm.")
+    first.prompt().prompt("ok, also update the changelog before you tag pls")
+    first.prompt("check again").prompt("Use pnpm, not npm.")
     second.prompt().prompt("Can you update the changelog, then tag?").prompt("check again").prompt("Use npm, not pnpm.")
     assert [proposal["text"] for proposal in mine()] == [
         "update the changelog before you tag",
@@ -220,3 +223,32 @@ def test_hooks_and_mining_leave_the_project_untouched(repo, mine, satchel):
 
 def test_a_proposal_has_the_key_that_the_first_release_stored():
     assert Proposal("rule", "Use running formatters, not dependencies", "", []).key == "f57cf25e53c90fb5b7d886fc"
+
+
+def test_a_fix_for_one_file_or_branch_is_no_rule(repo, mine):
+    session = Claude(repo).prompt()
+    shell(session, "git push -u origin feat/cart", "hook failed")
+    shell(session, "SKIP=1 git push -u origin feat/cart")
+    assert mine() == []
+
+
+def test_a_model_words_rules_only_when_asked_and_must_cite_what_it_was_shown(repo, mine, satchel, monkeypatch):
+    Claude(repo).prompt().reply(content="Shall I push?").prompt("yes, but bump the version before push")
+
+    def answer(request):
+        shown = json.dumps(request.body)
+        assert "Shall I push?" in shown
+        cited = re.search(r"user \[(\S+)\]", shown)[1]
+        rules = [{"rule": "Bump the version before you push.", "refs": [cited]}, {"rule": "Made up.", "refs": ["x:e1"]}]
+        return say(f"```json\n{json.dumps(rules)}\n```")
+
+    with Provider(answer) as provider:
+        for name, value in provider.env().items():
+            monkeypatch.setenv(name, value)
+        assert mine() == [] and provider.requests == []
+        (rule,) = mine("--agent")
+    assert rule["text"] == "Bump the version before you push."
+    assert rule["sources"][0]["quote"] == "yes, but bump the version before push"
+    mine()
+    assert len(json.loads(satchel("memory", "review", "--json").stdout)["proposals"]) == 1
+    assert not (repo / "AGENTS.md").exists()

@@ -31,15 +31,15 @@ def command(name: str | None, html: Path | None, force: bool, experimental: bool
     from satchel.gauge.report import measure
     from satchel.harnesses.registry import compaction_point
     from satchel.history.sessions import open_session, opener_for
+    from satchel.memory.instructions.overview import start_up_load
 
-    if html and name and html.exists() and Path(name).exists() and html.samefile(name):
-        raise SatchelError(f"{html} is the transcript itself. Give --html another file.")
     require_replaceable(html, force)
     prices = Prices(find_project().root)
     with open_session(name) as (log, session):
         events, window = list(log.events(session)), reported_window(log, session)
+        point, on_disk = compaction_point(session), start_up_load(session.harness, Path(session.cwd))
         report, line = measure(
-            events, session, prices, experimental=experimental, window=window, point=compaction_point(session)
+            events, session, prices, experimental=experimental, window=window, point=point, on_disk=on_disk
         )
         opener = opener_for(log, name)
     if html:

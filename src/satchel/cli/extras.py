@@ -13,8 +13,7 @@ _AGENT = ("anthropic", "openai", "prompt_toolkit", "markdownify")
 MODULES = {"agent": _AGENT, "tasks": (*_AGENT, "dbos", "acp", "jinja2")}
 
 
-def require_extra(command: str) -> None:
-    extra = "agent" if command in ("chat", "explore") else "tasks"
+def require_extra(command: str, extra: str) -> None:
     if not all(map(find_spec, MODULES[extra])):
         install = shlex.join([*_installer(), f"satchel[{extra}] @ {_source()}"])
         raise SatchelError(f"`satchel {command}` needs the extra `{extra}`. Add it with: {install}")

@@ -52,7 +52,7 @@ class Commands(click.Group):
         if args[0] in JOBS["Run agents"] and not (ctx.resilient_parsing or {"-h", "--help"} & set(args)):
             from satchel.cli.extras import require_extra
 
-            require_extra(args[0])
+            require_extra(args[0], "agent" if args[0] in ("chat", "explore") else "tasks")
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:

@@ -1,7 +1,7 @@
 """Everything that the gauge says of one session."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ JUMPS = 5
 
 
 class Weight(Struct):
-    """An item, or a jump, which goes by the largest item that came with it."""
+    """An item, or a jump, which goes by what caused most of it."""
 
     ref: str
     label: str
@@ -91,6 +91,7 @@ def measure(
     experimental: bool = False,
     window: int = 0,
     point: Point | None = None,
+    on_disk: Mapping[str, int] | None = None,
 ) -> tuple[Report, Timeline]:
     events = main_thread(events)
     line, steps = timeline(events), fold(events, session.cwd)
@@ -105,12 +106,13 @@ def measure(
         return item.tokens * parts.get(item.kind, 0) // whole[item.kind] if shrinks else item.tokens
 
     def weight(item: Item, tokens: int, cost: float | None, others: int = 0) -> Weight:
-        label = describe(item.call, session.cwd) if item.call else item.label.removeprefix(f"{session.cwd}/")
+        label = describe(item.call, session.cwd) if item.call else relative(item.label, session.cwd)
+        label = f"not in the record, after {label}" if item.kind == "other" and item.call else label
         label += " (the call itself)" * (item.kind == "calls") + f", and {others} more" * bool(others)
         return Weight(reference(session, item.number), label, tokens, resending.sends(item), cost)
 
     def jump(request: Request) -> Weight:
-        item = max(request.added, key=lambda item: item.tokens)
+        item = request.cause
         others = sum(20 * other.tokens >= request.jump for other in request.added if other is not item)
         return weight(item, request.jump, resending.cost(replace(item, tokens=request.jump)), others)
 
@@ -122,6 +124,7 @@ def measure(
     tools, files = _results(held, steps, parts.get("results", 0), session.cwd)
     grown = sorted((r for r in line.requests if r.jump > 0 and r.added), key=lambda request: -request.jump)
     breaks = [Break(reference(session, b.number), b.tokens, b.cause, b.cost) for b in cache.breaks(line, prices)]
+    found = signals(events, steps, line, limit, session, experimental=experimental, on_disk=on_disk or {})
     report = Report(
         session=session.name,
         model=limit.model,
@@ -139,7 +142,7 @@ def measure(
         heaviest=[weight(item, share(item), resending.cost(item)) for item in heaviest],
         jumps=[jump(request) for request in grown[:JUMPS]],
         cache=Cache(cache.hit_rate(line.requests), breaks),
-        signals=[sign(signal) for signal in signals(events, steps, line, limit, session, experimental=experimental)],
+        signals=[sign(signal) for signal in found],
     )
     return report, line
 

@@ -60,8 +60,13 @@ def _jump(requests: list[Request]) -> str:
     request = next((r for r in reversed(requests[-5:]) if r.jump >= NOTABLE_JUMP), requests[-1])
     if request.jump <= 0:
         return ""
-    item = max(request.added, key=lambda item: item.tokens, default=None)
-    if item is None or request.jump < NOTABLE_JUMP or 4 * item.tokens < request.jump:
+    item = request.cause if request.added else None
+    if (
+        item is None
+        or (item.kind == "other" and not item.call)
+        or request.jump < NOTABLE_JUMP
+        or 4 * item.tokens < request.jump
+    ):
         return f"+{short(request.jump)}"
     file = item.call.paths[0].replace("\\", "/").rpartition("/")[2] if item.call and item.call.paths else ""
     return f"+{short(request.jump)} {one_line(f'{item.tool or item.kind} {file}', 32)}"

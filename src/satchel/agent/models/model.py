@@ -10,8 +10,8 @@ from itertools import count
 import httpx2
 from msgspec import Struct
 
-from satchel.agent.config import DEFAULT_MODELS, Api, Config, choose_api
-from satchel.agent.models.api import Answer, Client, Request, StreamError
+from satchel.agent.config import DEFAULT_MODELS, Api, Config, choose_api, load_config
+from satchel.agent.models.api import Answer, Client, Request, StreamError, user_message
 from satchel.base.errors import SatchelError
 from satchel.base.masking import mask
 from satchel.base.text import one_line, well_formed

@@ -61,7 +61,7 @@ def _undated(model: str) -> str:
 
 
 def _remembered(name: str) -> Model:
-    """The table takes a quarter of a second to import, so each answer is kept until it, or our reading of it, is new."""
+    """The table takes a quarter of a second to import, so each answer is kept until it or its reader changes."""
     spec = find_spec("genai_prices")
     assert spec and spec.origin
     files = Path(spec.origin).with_name("data.py").stat(), Path(__file__).with_name("price_table.py").stat()

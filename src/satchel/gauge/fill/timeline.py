@@ -51,6 +51,17 @@ class Request(Struct):
     added: list[Item]
     compaction: Compaction | None = None  # the one just before it
 
+    @property
+    def cause(self) -> Item:
+        """What brought most of the jump. Images and tool definitions have no text in the record, but follow a call."""
+        largest = max(self.added, key=lambda item: item.tokens)
+        unexplained = self.jump - sum(item.tokens for item in self.added)
+        if unexplained <= largest.tokens:
+            return largest
+        after = next((item for item in reversed(self.added) if item.kind in ("results", "prompts")), self.added[-1])
+        label = "not in the record: an attachment, tool definitions or the harness's own text"
+        return replace(after, kind="other", label=label, tokens=unexplained)
+
 
 class Timeline(Struct):
     metered: bool  # the provider's counts are in the record

@@ -22,7 +22,9 @@ _NAME = r"(?<=`)\w{3,}(?=[`(])|\b[\w-]{2,80}\.[a-z]{1,4}\b|\b[A-Za-z][A-Za-z0-9]
 def vagueness(events: Sequence[Event]) -> Iterator[Signal]:
     """Two general replies with no specific one between them, after replies that did name things."""
     replies = [event for event in events if isinstance(event, Reply) and len(event.text) >= SHORTEST_REPLY]
-    generic = {reply.number: match for reply in replies if (match := re.search(_GENERIC, reply.text))}
+    unchecked = _unchecked(events)
+    guesses = (reply for reply in replies if reply.number in unchecked)
+    generic = {reply.number: match for reply in guesses if (match := re.search(_GENERIC, reply.text))}
     if len(generic) < 2:
         return
     traffic = "\n".join(event.text for event in events if isinstance(event, Call | Result))
@@ -52,3 +54,13 @@ def vagueness(events: Sequence[Event]) -> Iterator[Signal]:
                 [reply.number for reply in run],
                 active=run is runs[-1],
             )
+
+
+def _unchecked(events: Sequence[Event]) -> set[int]:
+    """The replies that no call follows in their turn. A guess that the agent goes on to test is sound work."""
+    found, looks = set(), False
+    for event in reversed(events):
+        looks = isinstance(event, Call) or (looks and not isinstance(event, Prompt))
+        if isinstance(event, Reply) and not looks and not event.interim:
+            found.add(event.number)
+    return found

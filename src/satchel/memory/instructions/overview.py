@@ -1,5 +1,6 @@
 """What each harness loads from a folder, and what that costs."""
 
+from collections import Counter
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from satchel.memory.instructions.inventory import Survey, cost, every_turn
 _KINDS = {"instructions": "", "skill": "skill's entry, ", "memory": "auto memory, "}
 
 
-class Entry(Struct):
+class LoadedFile(Struct):
     path: Path
     kind: str
     loads: str  # always, on_read or never
@@ -26,7 +27,7 @@ class Entry(Struct):
 class Loading(Struct):
     harness: str
     tokens_per_turn: int
-    files: list[Entry]
+    files: list[LoadedFile]
 
 
 def overview(folder: Path) -> list[Loading]:
@@ -42,6 +43,16 @@ def overview(folder: Path) -> list[Loading]:
     return found
 
 
+def start_up_load(harness: str, folder: Path) -> dict[str, int]:
+    """The tokens of each file that a harness would load in this folder today. Skills' entries count as one."""
+    sizes: Counter[str] = Counter()
+    if harness in titles("instructions") and folder.is_absolute() and folder.is_dir():
+        for file in Survey(folder).load(harness, folder):
+            if file.when == "always":
+                sizes["the list of skills" if file.kind == "skill" else shown(file.path)] += cost(file)
+    return sizes
+
+
 def render(loadings: list[Loading]) -> str:
     lines = []
     width = min(max((len(shown(entry.path)) for loading in loadings for entry in loading.files), default=0), 52)
@@ -54,13 +65,13 @@ def render(loadings: list[Loading]) -> str:
     return "\n".join([*lines, "Tokens are counted in o200k: exact for OpenAI's models, an estimate for others."])
 
 
-def _entry(file: InstructionFile) -> Entry:
+def _entry(file: InstructionFile) -> LoadedFile:
     paths = [shown(file.base / pattern.lstrip("/")) for pattern in file.patterns or ["**"]] if file.base else []
     note = file.note or ("only its first MiB is counted" if is_too_large(file.path) else "")
-    return Entry(file.path, file.kind, file.when, cost(file), file.survives and file.when != "never", paths, note)
+    return LoadedFile(file.path, file.kind, file.when, cost(file), file.survives and file.when != "never", paths, note)
 
 
-def _describe(entry: Entry) -> str:
+def _describe(entry: LoadedFile) -> str:
     note = f": {entry.note}" if entry.note else ""
     if entry.loads == "never":
         return f"not loaded{note}"

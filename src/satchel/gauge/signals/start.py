@@ -1,0 +1,41 @@
+"""A window that is heavy before the first word."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from satchel.base.paths import relative
+from satchel.base.text import one_line
+from satchel.gauge.figures import short
+from satchel.gauge.fill.timeline import LARGEST_BASELINE, Timeline
+from satchel.gauge.signals.signal import Signal
+
+HEAVY = 45_000  # tokens. With nothing added, the harnesses start at 10,000 to 30,000.
+WORTH_NAMING = 1000
+NAMED = 4
+
+
+def heavy_start(line: Timeline, cwd: str, on_disk: Mapping[str, int]) -> Iterator[Signal]:
+    """`on_disk` is what the harness loads from that folder today, for a transcript that records none of it."""
+    first = line.requests[0] if line.metered and line.requests else None
+    if not first or first.compaction or line.baseline >= LARGEST_BASELINE or "summary" in first.parts:
+        return
+    load = sum(first.parts.get(kind, 0) for kind in ("baseline", "instructions", "notices"))
+    if load < HEAVY:
+        return
+    recorded: Counter[str] = Counter()
+    for item in first.added:
+        if item.kind in ("instructions", "notices"):
+            recorded[relative(item.label, cwd)] += item.tokens
+    known = Counter(on_disk if "instructions" not in first.parts else {}) + recorded
+    heavy = [f"{one_line(name, 60)} ({short(size)})" for name, size in known.most_common(NAMED) if size >= WORTH_NAMING]
+    steps = [f"Shorten or remove {', '.join(heavy)}."] if heavy else []
+    if (rest := load - known.total()) >= HEAVY // 2:
+        called = sorted({item.tool.split("__")[1] for item in line.items if item.tool.startswith("mcp__")})
+        used = f"only {', '.join(called)}" if called else "none"
+        steps.append(
+            f"{short(rest)} is the system prompt, tool definitions and whatever else the record does not show:"
+            f" turn off the MCP servers that you do not need (this session called {used}), then unused plugins and"
+            " skills. `satchel memory` lists the instruction files."
+        )
+    evidence = f"{short(load)} tokens were in the window before the first word, and every request carries them."
+    yield Signal("start", f"heavy start: {short(load)}", evidence, " ".join(steps), [first.usage.number])
