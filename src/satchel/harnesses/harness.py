@@ -48,9 +48,10 @@ class Harness(Struct, frozen=True, kw_only=True):
     hooks: "Callable[[], Hooks] | None" = None
     setup: "Callable[[], Setup] | None" = None
     instructions: "Callable[[], Instructions] | None" = None
-    # Command lines. The first two are followed by a prompt, and the last by a session's id.
+    # Command lines. The first three are followed by a prompt, and the last by a session's id.
     start: tuple[str, ...] = ()
     start_headless: tuple[str, ...] = ()  # with no terminal: one turn, and then it exits
+    start_anywhere: tuple[str, ...] = ()  # the same in a new, empty folder, if that needs more
     resume: tuple[str, ...] = ()
     # The fill at which it compacts a window of this size, by the settings for this folder. 0 is never.
     compacts_at: Callable[[int, Path], int] = lambda window, folder: 0

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from satchel.base.errors import SatchelError
-from satchel.base.git import git
 from satchel.base.text import decode, one_line
 from satchel.harnesses import registry
 from satchel.harnesses.harness import Harness
@@ -38,13 +37,12 @@ def become(words: Sequence[str], folder: Path) -> NoReturn:
 
 
 def ask_harness(name: str, prompt: str) -> str:
-    """One answer. It runs in an empty repository, so that it neither touches the project nor joins its history."""
+    """One answer. It runs in an empty folder, so that it neither touches the project nor joins its history."""
     harness = registry.find(name)
     if not harness or not harness.start_headless:
         raise SatchelError(f"There is no agent {name}. Choose from {', '.join(registry.titles('start'))}.")
-    words = command_line(harness, harness.start_headless, prompt)
+    words = command_line(harness, harness.start_anywhere or harness.start_headless, prompt)
     with tempfile.TemporaryDirectory() as folder:
-        git(Path(folder), "init", "--quiet")
         env = os.environ | {"PWD": folder}
         try:
             done = subprocess.run(

@@ -16,5 +16,6 @@ HARNESS = Harness(
     caller=config.caller,
     start=("codex",),
     start_headless=("codex", "exec"),
+    start_anywhere=("codex", "exec", "--skip-git-repo-check"),
     resume=("codex", "resume"),
 )

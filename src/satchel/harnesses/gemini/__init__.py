@@ -15,5 +15,6 @@ HARNESS = Harness(
     compacts_at=config.compacts_at,
     start=("gemini", "--prompt-interactive"),
     start_headless=("gemini", "--prompt"),
+    start_anywhere=("gemini", "--skip-trust", "--prompt"),
     resume=("gemini", "--resume"),
 )
