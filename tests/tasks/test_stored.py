@@ -7,11 +7,13 @@ with an outside agent, and a run whose worker was stopped. Only its home folder 
 import json
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import msgspec
 import pytest
+from support import migration
 
 from satchel.tasks.config import tasks_folder
 from satchel.tasks.store.database import Database
@@ -68,6 +70,18 @@ def test_the_plan_is_shown_whole(stored, satchel):
         ("page", ["model"], 4),
         ("mail", ["page"], None),
     ]
+
+
+def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_statement(stored):
+    kills = subprocess.run([sys.executable, "-P", migration.__file__], capture_output=True, check=True, timeout=300)
+    assert int(kills.stdout) > 8
+    with Database() as db, closing(sqlite3.connect(tasks_folder() / "tasks.db.copy1")) as copy:
+        for table in ("tasks", "dependencies", "runs", "events", "work", "plans", "items", "reports", "polls"):
+            old = stored(f"SELECT * FROM {table}")
+            assert copy.execute(f"SELECT * FROM {table}").fetchall() == [tuple(row.values()) for row in old]
+            new = [row._asdict() for row in db.rows(f"SELECT * FROM {table}")]
+            assert [{key: row[key] for key in old[0]} for row in new] == old
+    assert (tasks_folder() / "tasks.db.copy1").stat().st_mode & 0o077 == 0
 
 
 def test_the_engine_takes_up_the_run_that_was_in_flight(stored, satchel):

@@ -1,10 +1,12 @@
 """The task database: SQLite in the user's data folder, or PostgreSQL for several machines."""
 
 import os
+import re
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -17,7 +19,7 @@ from satchel.base.text import one_line, well_formed
 from satchel.tasks.config import tasks_folder, user_settings
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
-VERSION = 1
+VERSION = 2
 LARGEST_ID = 2**31 - 1
 
 P = ParamSpec("P")
@@ -40,6 +42,8 @@ class Database:
         postgresql = {"connect_timeout": 10, "options": "-c idle_in_transaction_session_timeout=15s"}
         options = postgresql if self.shared else {"timeout": 30, "isolation_level": None}
         self._engine = sa.create_engine(self.url, connect_args=options, pool_pre_ping=self.shared, max_overflow=-1)
+        if not self.shared:  # a secret that was masked must not linger in a free page
+            sa.event.listen(self._engine, "connect", lambda file, _: file.execute("PRAGMA secure_delete = ON"))
         self._migrate()
 
     def __enter__(self) -> Self:
@@ -90,15 +94,15 @@ class Database:
             except sa.exc.DBAPIError as error:
                 passing = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
                 if not (passing and self.patient()):
-                    raise self._explain(error) from error
+                    raise self._explain(error.orig) from error
             finally:
                 self._local.connection = None
             time.sleep(0.5)
 
-    def _explain(self, error: sa.exc.DBAPIError) -> DatabaseError:
+    def _explain(self, error: BaseException | None) -> DatabaseError:
         place = self.url.set(query={}).render_as_string() if self.shared else self.url.database
         step = "Check that it is running, and its URL." if self.shared else "Check the file and the disk's free space."
-        return DatabaseError(f"The task database {place} cannot be used: {one_line(str(error.orig), 200)}. {step}")
+        return DatabaseError(f"The task database {place} cannot be used: {one_line(str(error), 200)}. {step}")
 
     def _version(self) -> int:
         tables = "pg_tables WHERE tablename" if self.shared else "sqlite_master WHERE name"
@@ -110,14 +114,42 @@ class Database:
             )
         return version
 
+    def _copy(self, version: int) -> None:
+        """Keep the database as it is, ahead of a migration that already holds its lock."""
+        if self.shared:
+            for table in re.findall(r"CREATE TABLE (\w+)", "".join(_scripts(range(version + 1)))):
+                self.rows(f"CREATE TABLE satchel_copy{version}_{table} AS TABLE {table}")
+            return
+        draft = tasks_folder() / "tasks.db.copy"
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600)
+        try:
+            with closing(sqlite3.connect(str(self.url.database))) as old, closing(sqlite3.connect(draft)) as new:
+                old.backup(new)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        draft.replace(f"{draft}{version}")
+
+    def wipe_remnants(self) -> None:
+        """Remove the copies that migrations made, and what SQLite's files still hold of rows that have changed."""
+        if self.shared:
+            ours = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '^satchel_copy'"
+            for (table,) in self.rows(ours):
+                self.rows(f"DROP TABLE {table}")
+            return
+        for copy in tasks_folder().glob("tasks.db.copy*"):
+            copy.unlink()
+        self.transact(lambda: (self.rows("VACUUM"), self.rows("PRAGMA wal_checkpoint(TRUNCATE)")), writes=False)
+
     def _migrate(self) -> None:
         def upgrade() -> None:
             if self.shared:
                 self.rows("SELECT pg_advisory_xact_lock(hashtext('satchel_format'))")
             done = self._version()  # another process may have got there first
+            if 0 < done < VERSION:
+                self._copy(done)
             self.rows("CREATE TABLE IF NOT EXISTS satchel_format (version INTEGER PRIMARY KEY)")
-            for path in sorted(Path(__file__).with_name("schema").glob("*.sql")):
-                script = path.read_text(encoding="utf-8") if int(path.name[:3]) > done else ""
+            for script in _scripts(range(done + 1, VERSION + 1)):
                 for statement in filter(str.strip, script.split(";\n")):
                     self.rows(statement if self.shared else statement.replace("SERIAL", "INTEGER"))
             self.insert("satchel_format", "ON CONFLICT DO NOTHING", version=VERSION)
@@ -141,6 +173,11 @@ def atomic(function: Callable[Concatenate[Database, P], T]) -> Callable[Concaten
 def as_id(number: int) -> int:
     """A number that a person typed, as one that the database can compare."""
     return max(0, min(number, LARGEST_ID))
+
+
+def _scripts(versions: range) -> list[str]:
+    paths = sorted(Path(__file__).with_name("schema").glob("*.sql"))
+    return [path.read_text(encoding="utf-8") for path in paths if int(path.name[:3]) in versions]
 
 
 def _parse(url: str) -> sa.URL:

@@ -42,12 +42,13 @@ class Task(Struct, frozen=True):
     message: str  # where it stands, and the next step
     warning: str  # set once its history no longer fits
     run: int  # the run in progress or next in line, or else the last
+    retry_from: int  # the first of the runs that a cancel stopped together, or 0
     repo: str  # a folder or a URL
     remote: str  # the URL that it pushes to, if any
     base: str  # the branch that it starts from and is merged into
     branch: str
     head: str  # the last commit that reached the branch
-    worktree: str  # on the machine that ran it last
+    worktree: str  # on the machine that ran it last; empty once it is removed
     pull: int | None
     pull_url: str
     agent: str  # the command of an outside agent; empty for our own
@@ -89,6 +90,7 @@ class Run(Struct, frozen=True):
     checks: Literal["", "none", "passed", "failed"]  # empty until they are run
     phase: Literal["agent", "delivery"]
     start_tree: str  # the git tree that it must differ from
+    worktree: str  # where its agent worked
     cancelling: bool
     worker: str
     fence: int  # counts the claims on it, of which only the last may write
