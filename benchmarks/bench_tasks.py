@@ -85,14 +85,15 @@ def listing():
 
             db.transact(fill)
             assert len(list_tasks(db, state="failed")) == 50
-            env = dict(os.environ)
+            env, site = dict(os.environ), Site(home, yes=True)
+            site.db = db
             trials += [
                 partial(
                     timed, subprocess.run, [SATCHEL, "task", "list"], cwd=home, env=env, capture_output=True, check=True
                 ),
                 partial(timed, list_tasks, db),
                 partial(timed, list_tasks, db, state="failed"),
-                partial(timed, index, Site(db, home, yes=True), Form()),
+                partial(timed, index, site, Form()),
             ]
         return best(*trials, rounds=9)
 

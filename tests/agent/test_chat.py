@@ -137,9 +137,17 @@ def test_a_side_question_never_enters_the_history(chat, satchel, model, format):
     provider = model([say("First."), say("A pelican."), say("Second.")], format)
     assert chat("One", "/side which bird?", "Two")[1] == "A pelican.\n"
     _, aside, second = provider.requests
-    assert "First." in aside.text and aside.cached and "none" in str(aside.body["tool_choice"])
+    assert "First." in aside.text and aside.cached
+    assert aside.body.get("tool_choice") == (None if format == "anthropic" else "none")
     assert "bird" not in second.text and "pelican" not in second.text
     assert satchel("recall", "pelican").returncode == 1
+
+
+def test_a_side_question_after_the_providers_compaction_repeats_its_edit(configure, request, model):
+    configure('provider_context = "compact"')
+    provider = model([Turn("First.", compaction="So far."), call("read", path="README.md"), say("A pelican.")])
+    assert request.getfixturevalue("chat")("One", "/btw which bird?")[1] == "A pelican.\n"
+    assert [sent.body.get("tool_choice") for sent in provider.requests] == [None, None, {"type": "none"}]
 
 
 def test_compacting_by_hand(chat, model):

@@ -49,7 +49,9 @@ def test_it_stops_after_four_rounds_of_eight_calls(satchel, model):
     greedy = Turn(calls=[("grep", {"pattern": "add_tax"})] * 10)
     provider = model(lambda request: say("shop/tax.py:1") if "tool_choice" in request.body else greedy)
     assert "[1 range checked; " in satchel("explore", "tax").stdout
-    assert [sum("def add_tax" in text for text in request.results) for request in provider.requests] == [0, 8, 8, 8, 8]
+    *rounds, forced = provider.requests  # the last round is first tried without `tool_choice`, which costs the cache
+    assert [sum("def add_tax" in text for text in request.results) for request in rounds] == [0, 8, 8, 8, 8]
+    assert forced.parts == rounds[-1].parts
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Servers and set-ups that are not as the providers' own, and the scripted server's own rules."""
 
+import asyncio
 import json
 
 import httpx2
@@ -7,7 +8,9 @@ import pytest
 from support.loopback import Answer, Loopback
 from support.provider import FORMATS, Provider, Turn, call, say
 
+from satchel.agent.config import load_config
 from satchel.agent.models import model as models
+from satchel.agent.models.api import Request, user_message
 
 
 def stream(*events):
@@ -109,3 +112,18 @@ def test_the_scripted_server_rejects_what_a_provider_would(satchel, repo, model)
 def test_half_a_surrogate_pair_does_not_spoil_later_requests(satchel, repo, model, format):
     model([Turn("Half \ud83d", [("note", {"text": "Half \ud83d"})]), say("Done \ud83d")], format)
     assert satchel("chat", "-p", "Go").stdout == "Done \ufffd\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [{"error": {"message": "The input token count (1196) exceeds the maximum number of tokens allowed (1048)"}}],
+        {"code": "Client specified an invalid argument", "error": "This model's maximum prompt length is 131072 but"},
+    ],
+    ids=["Gemini", "xAI"],
+)
+def test_an_overflow_is_recognised(server, body):
+    server.fail("POST", Answer(400, body))
+    model = models.connect(load_config(api="chat"))
+    with pytest.raises(models.ContextOverflowError):
+        asyncio.run(model.ask(Request("Be brief.", [user_message("Go")]), print, print))

@@ -15,7 +15,7 @@ def update(kind, /, **fields):
 
 
 def prompt(text):
-    Path("../prompt.txt").write_text(text, encoding="utf-8")
+    Path(Path.home() / "prompt.txt").write_text(text, encoding="utf-8")
     command = text.splitlines()[-1]
     update("tool_call", toolCallId="1", title="bash", kind="execute", status="pending", rawInput={})
     options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_always", "allow_once")]

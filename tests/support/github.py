@@ -1,6 +1,6 @@
 """GitHub's REST API on loopback: tokens, paging, ETags, issues, pull requests and checks."""
 
-import json
+import base64
 import subprocess
 import time
 from hashlib import sha256
@@ -23,6 +23,7 @@ class Repository:
         self.issues, self.pulls, self.files = {}, {}, {}  # by number; a pull request is an issue too
         self.comments, self.reviews, self.review_comments, self.issue_events = [], [], [], []
         self.checks, self.statuses = {}, {}  # by commit
+        self.workflows, self.jobs, self.contents = [], {}, {}  # runs of Actions; their jobs by run; files by path
         self.permissions = {"owner": "admin", server.login: "write"}
 
     def issue(self, title, body=None, *, user="owner", labels=()):
@@ -67,6 +68,16 @@ class Repository:
         run = {"id": next(self.server.ids), "name": name, "status": status, "conclusion": conclusion, "head_sha": sha}
         output = {"title": name, "summary": summary, "text": None}
         self.checks.setdefault(sha, []).append(run | {"output": output, "html_url": f"{self.server.url}/runs/1"})
+
+    def job(self, sha, name, conclusion, *, minutes=1, log=""):
+        """A run of the workflow ci.yml with one job, which is also listed as a check run."""
+        self.check(sha, name, conclusion, None)
+        check = self.checks[sha][-1]
+        check["app"] = {"slug": "github-actions"}
+        job = {key: check[key] for key in ("id", "name", "status", "conclusion", "head_sha", "html_url")}
+        self.workflows.append(job | {"workflow_id": 1, "event": "pull_request", "path": ".github/workflows/ci.yml"})
+        times = {"started_at": "2026-12-01T10:00:00Z", "completed_at": f"2026-12-01T10:{minutes:02}:14Z"}
+        self.jobs[job["id"]] = job | times | {"log": log}
 
     def close(self, number, *, merged=False):
         self.touch(number, state="closed", closed_at=self.server.now())
@@ -138,7 +149,7 @@ class GitHubServer(Loopback):
         except (KeyError, StopIteration):
             return NOT_FOUND
         if request.method == "GET" and answer.status == 200:
-            etag = f'W/"{sha256(json.dumps(answer.body).encode()).hexdigest()}"'
+            etag = f'W/"{sha256(repr(answer.body).encode()).hexdigest()}"'
             if request.headers.get("If-None-Match") == etag:
                 return Answer(304)
             answer.headers["ETag"] = etag
@@ -206,6 +217,29 @@ class GitHubServer(Loopback):
             return self.page(request, self.repos[name].statuses.get(sha, []), "statuses")
         return self.page(request, self.repos[name].checks.get(sha, []), "check_runs")
 
+    @route("GET", REPO + "/actions/runs")
+    def list_workflows(self, request, name):
+        runs = [run for run in self.repos[name].workflows if run["head_sha"] == request.query["head_sha"]]
+        return self.page(request, runs[::-1], "workflow_runs")
+
+    @route("GET", REPO + r"/actions/runs/(\d+)/jobs")
+    def list_jobs(self, request, name, run):
+        return self.page(request, [self.repos[name].jobs[int(run)]], "jobs")
+
+    @route("GET", REPO + r"/actions/jobs/(\d+)/logs")
+    def job_log(self, request, name, job):
+        if "signed" not in request.query:
+            return Answer(302, headers={"Location": f"{self.url}{request.path}?signed=1"})
+        return Answer(200, self.repos[name].jobs[int(job)]["log"].encode("utf-8-sig"))
+
+    @route("GET", REPO + "/contents/(.+)")
+    def content(self, request, name, path):
+        return {"encoding": "base64", "content": base64.encodebytes(self.repos[name].contents[path].encode()).decode()}
+
+    @route("POST", REPO + "/issues")
+    def create_issue(self, request, name):
+        return self.repos[name].issue(**request.body, user=self.login)
+
     @route("POST", REPO + "/pulls")
     def create_pull(self, request, name):
         repo, body = self.repos[name], request.body
@@ -218,6 +252,11 @@ class GitHubServer(Loopback):
         else:
             return repo.pull(**body, user=self.login)
         return Answer(422, {"message": "Validation Failed", "errors": [error]})
+
+    @route("PATCH", REPO + r"/issues/(\d+)")
+    def update_issue(self, request, name, number):
+        self.repos[name].touch(int(number), **request.body)
+        return self.repos[name].issues[int(number)]
 
     @route("PATCH", REPO + r"/pulls/(\d+)")
     def update_pull(self, request, name, number):

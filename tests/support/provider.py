@@ -108,6 +108,8 @@ class Provider:
     def _cache(self, request):
         """A request reads the longest earlier request that it starts with. Anthropic stores only what is marked."""
         digest = sha256(json.dumps([request.model, request.system, request.body.get("tools")]).encode())
+        if request.format == "anthropic":
+            digest.update(repr(request.body.get("tool_choice")).encode())
         left = sum(len(text) + 1 for _, _, text in request.parts)
         for part in request.parts:
             digest.update(repr(part).encode())

@@ -113,6 +113,10 @@ def anthropic_fault(request):
         return "A maximum of 4 blocks with cache_control may be provided."
     if not request.tools and any(kind == "call" for kind, _, _ in request.parts):
         return "Requests which include `tool_use` or `tool_result` blocks must define `tools`."
+    blocks = [block for message in messages if isinstance(message["content"], list) for block in message["content"]]
+    edits = [edit["type"] for edit in request.body.get("context_management", {}).get("edits", [])]
+    if any(block["type"] == "compaction" for block in blocks) and "compact_20260112" not in edits:
+        return "`compaction` blocks require a `compact_20260112` strategy in `context_management.edits`"
     for index, (kind, signed, _) in enumerate(request.parts):
         if kind == "thinking" and signed != signature(request, request.parts[:index]):
             return "Invalid `signature` in `thinking` block. The block is bound to a different conversation."

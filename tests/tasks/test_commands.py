@@ -53,8 +53,8 @@ def test_cancel_and_retry_and_secrets_are_not_shown(repo, satchel):
         (["add", "Fix", "--yes", "--repo", "https://me:dummy@127.0.0.1/a/b"], 2, "set GITHUB_TOKEN"),
         (["add", "Fix", "--yes", "--base", "a..b"], 2, "not a branch name"),
         (["add", "Fix", "--yes", "--agent", "'open"], 2, "quotes"),
-        (["show", 10**30], 1, "no task"),
-        (["logs", 7], 1, "no task 7"),
+        (["show", 10**30], 2, "no task"),
+        (["logs", 7], 2, "no task 7"),
         (["list"], 0, "no task yet"),
     ],
 )
@@ -69,3 +69,14 @@ def test_a_newer_or_unusable_database_is_refused(db, satchel, monkeypatch):
     assert "format 99" in satchel("task", "list").stderr
     monkeypatch.setenv("SATCHEL_DATABASE_URL", "mysql://me:dummy@127.0.0.1/tasks")
     assert "not a PostgreSQL URL" in satchel("task", "list").stderr
+
+
+def test_a_missing_model_is_said_before_a_task_is_added(db, repo, satchel):
+    refused = satchel("task", "add", "Fix it", "--yes", "--wait")
+    assert (refused.returncode, "ANTHROPIC_API_KEY" in refused.stderr, list_tasks(db)) == (2, True, [])
+    assert "ANTHROPIC_API_KEY" in satchel("task", "add", "Fix it", "--yes").stderr
+    assert "ANTHROPIC_API_KEY" not in satchel("task", "add", "Fix it", "--yes", "--agent", "other").stderr
+
+
+def test_an_unknown_task_plan_or_session_exits_alike(repo, satchel):
+    assert [satchel(*words, 7).returncode for words in (["task", "show"], ["plan", "show"], ["brief"])] == [2, 2, 2]

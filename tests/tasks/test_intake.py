@@ -108,16 +108,40 @@ def test_failed_checks_start_at_most_three_runs_in_a_row(db, github, run, model,
     assert list_runs(db, 1)[-1].prompt == "Try once more"
 
 
-def test_a_failed_actions_job_is_told_by_the_end_of_its_log(db, github, run, poll):
+@pytest.mark.parametrize("is_fine_grained", [True, False])
+def test_failed_jobs_and_statuses_are_told_once_with_either_kind_of_token(db, github, run, poll, is_fine_grained):
     head = run("$ touch one").head
-    github.check(head, "tests", "failure", None)
-    github.checks[head][0]["html_url"] = f"{github.server.url}/acme/shop/actions/runs/5/job/77"
     lines = ["installing"] * 2000 + ["\x1b[31mFAILED\x1b[0m test_total", "##[error]Exit code 1.", "Post job cleanup."]
-    log = "".join(f"2026-12-01T10:00:00.1234567Z {line}\n" for line in lines)
-    github.server.fail("jobs/77/logs", Answer(302, headers={"Location": f"{github.server.url}/blob"}))
-    github.server.fail("/blob", Answer(200, log.encode("utf-8-sig")))
+    github.job(head, "tests", "failure", log="".join(f"2026-12-01T10:00:00.1234567Z {line}\n" for line in lines))
+    github.statuses[head] = [{"state": "failure", "context": "jenkins", "description": "Build 9 broke"}]
+    if is_fine_grained:
+        github.server.fail("check-runs", Answer(403, {"message": "Resource not accessible by personal access token"}))
     poll()
-    assert list_runs(db, 1)[1].context.endswith("\ninstalling\nFAILED test_total\n##[error]Exit code 1.")
+    told = list_runs(db, 1)[1].context
+    assert told.endswith("\nFAILED test_total\n##[error]Exit code 1.\n\nThe check jenkins failed.\nBuild 9 broke")
+    assert (told.count("The check tests"), failing_polls(db)) == (1, [])
+
+
+def test_a_job_that_timed_out_starts_a_fix_and_one_that_was_stopped_or_replaced_does_not(db, github, run, poll):
+    head = run("$ touch one").head
+    github.contents[".github/workflows/ci.yml"] = "jobs:\n  tests:\n    timeout-minutes: 20\n"
+    github.job(head, "tests", "failure")
+    github.job(head, "tests", "cancelled", minutes=7)
+    poll()
+    assert get_task(db, 1).run == 1
+    github.job(head, "tests", "cancelled", minutes=20)
+    poll()
+    assert "The check tests ran out of time." in list_runs(db, 1)[1].context
+
+
+def test_a_question_on_the_pull_request_is_answered_there(db, github, run, model, poll):
+    run("$ touch one")
+    model.script = lambda request: say("To keep @totals exact.")
+    github.comment(1, "Why a new file?")
+    for _ in range(2):
+        poll()
+        work(db)
+    assert github.comments[-1]["body"].endswith("run 2: answered.\n\n```text\nTo keep @totals exact.\n```")
 
 
 def test_a_refused_token_is_not_tried_on_every_pull_request(db, github, add, poll):

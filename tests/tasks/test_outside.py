@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import acp_agent
+from support.repos import git
 from support.tasks import configure, finish
 
 from satchel.log.events import Call, Result
@@ -19,14 +20,14 @@ def test_an_outside_agent_gets_the_history_and_recall_but_no_token(db, github, a
     add("Never use Decimal.\necho $GITHUB_TOKEN > one; exit 3", agent=AGENT)
     task = finish(db, 1)
     assert (task.status, task.tokens, task.cost) == ("done", 1200, 0.25), task.message
-    assert Path(task.worktree, "one").read_text() == "\n"
+    assert git(github.bare, "cat-file", "-s", f"{task.branch}:one") == "1"
     call, result = (entry.event for entry in all_entries(db, 1) if isinstance(entry.event, Call | Result))
     assert (call.command[:4], result.outcome, result.exit_code) == ("echo", "failed", 3)
     continue_task(db, 1, "satchel recall --all task1-run1:e2 > two")
     assert finish(db, 1).status == "done"
-    told = Path(task.worktree).with_name("prompt.txt").read_text()
+    told = (Path.home() / "prompt.txt").read_text()
     assert "> Never use Decimal." in told and "diff --git a/one" in told and "satchel recall --all task1-run1" in told
-    assert "Never use Decimal." in Path(task.worktree, "two").read_text()
+    assert "Never use Decimal." in git(github.bare, "show", f"{task.branch}:two")
     assert [(run.reply, run.fill, run.capacity) for run in list_runs(db, 1)] == [("All done.", 1200, 50_000)] * 2
 
 

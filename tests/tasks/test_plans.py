@@ -1,14 +1,17 @@
 import json
+import re
 
 import pytest
 from support.provider import call, say
 from support.repos import commit, git, init_repo
 from support.tasks import configure, finish, work
 
+from satchel.base.errors import SatchelError
 from satchel.tasks.actions import continue_task
 from satchel.tasks.config import user_settings
 from satchel.tasks.intake.polling import Intake
-from satchel.tasks.plans.saved import Plan, PlannedTask, parse_plan, plan_text
+from satchel.tasks.plans.saved import get_plan, plan_tasks, save_choice, save_plan
+from satchel.tasks.plans.text import Plan, PlannedTask, parse_plan, plan_text
 from satchel.tasks.store.queries import get_task, list_tasks
 
 PLAN = """request = "Add café cards"
@@ -132,3 +135,47 @@ def test_an_edit_that_does_not_parse_is_kept(repo, satchel, monkeypatch):
     assert "reopens them" in satchel("plan", "edit", 1).stderr
     monkeypatch.setenv("EDITOR", "sed -i s/^chek/check/")
     assert "Write model." in satchel("plan", "edit", 1).stdout
+
+
+def started(db, satchel, repo):
+    """The plan's first task is done, and its second waits for a third."""
+    text = PLAN.replace('["model"]', '["model", "slow"]') + '[[task]]\nname = "slow"\nrepo = "."\nprompt = "Wait"\n'
+    save_plan(db, text)
+    satchel("plan", "start", 1, "--yes")
+    finish(db, plan_tasks(db, 1)["model"].id)
+    return text
+
+
+def test_an_edit_of_a_waiting_task_is_used_and_a_renamed_one_does_not_start_again(db, repo, model, satchel):
+    text = started(db, satchel, repo).replace('"model"', '"card"').replace(', "slow"', "")
+    save_plan(db, text.replace("cp model view", "cp model page").replace("-f view", "-f page"), 1)
+    satchel("plan", "start", 1, "--yes")
+    view = finish(db, plan_tasks(db, 1)["view"].id)
+    assert (view.status, view.title, list(plan_tasks(db, 1))) == ("done", "$ cp model page", ["card", "slow", "view"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ("Add the model", "Add another", "Task model is done, so editing it would change nothing"),
+        ('"Wait"', '"Hurry"', "Task slow is queued"),
+        ('"."\nprompt = "$', '".."\nprompt = "$', "its repository cannot change"),
+        (r'\[\[task\]\]\nname = "view".*?\]\n', "", "Task view has started, so it stays"),
+    ],
+)
+def test_an_edit_that_cannot_be_used_is_refused_whole(db, repo, model, satchel, old, new, error):
+    text = started(db, satchel, repo)
+    edited = re.sub(old, new, text, flags=re.DOTALL) if not new else text.replace(old, new)
+    with pytest.raises(SatchelError, match=error):
+        save_plan(db, edited, 1)
+    assert get_plan(db, 1).text == text
+
+
+def test_a_choice_is_kept_in_the_text_and_follows_a_rename(db, repo, satchel):
+    save_plan(db, PLAN)
+    edited = "# Mine\n" + PLAN.replace('"model"', '"card"').replace('"view"', '"page"')
+    assert save_choice(db, edited, 1, {"model": True, "view": False}) == ["card"]
+    assert get_plan(db, 1).text.replace("start = true\n", "") == f"{edited}start = false\n"
+    satchel("plan", "start", 1, "--yes")
+    assert list(plan_tasks(db, 1)) == ["card"]
+    assert save_choice(db, f"{edited}start = true\n", 1, {"page": False}) == ["page"]

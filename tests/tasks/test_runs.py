@@ -1,4 +1,5 @@
 import shutil
+import tempfile
 import threading
 from pathlib import Path
 
@@ -11,10 +12,10 @@ from support.tasks import configure, finish, take, wait_for, work
 from satchel.base.remote import http
 from satchel.tasks.actions import cancel_task, continue_task, retry_task
 from satchel.tasks.git import worktree
+from satchel.tasks.git.tidying import tidy
 from satchel.tasks.store.queries import all_entries, get_task, list_runs, task_diff
 from satchel.tasks.worker.lease import Fenced
 from satchel.tasks.worker.run import deliver_step, perform, work_step
-from satchel.tasks.worker.workspace import tidy
 
 
 def hook(git_dir, name, script):
@@ -104,8 +105,8 @@ def test_what_commands_leave_is_not_committed_but_the_agents_files_beside_it_are
     assert git(repo, "diff", "--name-only", "main", task.branch).split() == ["conf/shared", "new/code"]
 
 
-def test_a_deleted_worktree_is_made_again_and_work_too_large_to_move_is_named(db, repo, run, monkeypatch):
-    shutil.rmtree(run("$ touch one").worktree)
+def test_a_removed_worktree_is_made_again_and_work_too_large_to_move_is_named(db, repo, run, monkeypatch):
+    run("$ touch one")
     monkeypatch.setattr(worktree, "_LARGEST_BUNDLE", 10)
     continue_task(db, 1, "$ cp one two")
     perform(take(db, 1), work_step)
@@ -239,9 +240,49 @@ def test_a_moved_run_carries_on_and_its_old_worker_is_fenced_off(db, github, add
     assert [event.text for event in events].count("Make two files") == 1
 
 
-def test_tidying_spares_work_that_is_on_no_branch(db, run):
-    clean, dirty = run("$ touch one"), run("$ touch two")
-    Path(dirty.worktree, "draft").touch()
+def test_a_worktree_goes_once_its_work_is_delivered_and_not_before(db, repo, run):
+    assert (run("$ touch one").worktree, git(repo, "worktree", "list").count("\n")) == ("", 0)
+    hook(repo / ".git", "pre-commit", "exit 1")
+    dirty = run("$ touch two")
     db.rows("UPDATE tasks SET state = 'merged'")
     tidy(db)
-    assert [Path(task.worktree).exists() for task in (clean, dirty)] == [False, True]
+    assert Path(dirty.worktree, "two").exists()
+    Path(dirty.worktree, "two").unlink()
+    tidy(db)
+    assert not Path(dirty.worktree).parent.exists()
+
+
+@pytest.mark.parametrize("own", ["home", "my home"])
+def test_a_worktrees_path_has_no_space(db, repo, run, tmp_path, monkeypatch, own):
+    monkeypatch.setenv("SATCHEL_HOME", str(tmp_path / "Application Support"))
+    monkeypatch.setenv("HOME", str(tmp_path / own))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    place = git(repo, "show", f"{run('$ pwd -P > place').branch}:place")
+    assert " " not in place and place.startswith(str(tmp_path)) and not Path(place).exists()
+
+
+def test_a_retry_asks_again_for_all_that_one_cancel_stopped(db, add):
+    add("Withdrawn")
+    cancel_task(db, 1)
+    for request in ("One", "Two", "Three"):
+        continue_task(db, 1, request)
+    take(db, 1)
+    for _ in range(2):
+        cancel_task(db, 1)
+        retry_task(db, 1)
+    assert [run.prompt for run in list_runs(db, 1)] == ["Withdrawn", *["One", "Two", "Three"] * 3]
+
+
+@pytest.mark.parametrize(
+    ("feedback", "statuses"),
+    [
+        ("Why did you name it so?", ("done", "answered")),
+        ("explain the name", ("done", "answered")),
+        ("Use user?.name as in /a?b=1", ("failed: no changes",) * 2),
+    ],
+)
+def test_a_question_is_answered_but_a_request_needs_a_change(db, run, feedback, statuses):
+    run("$ touch one")
+    continue_task(db, 1, feedback)
+    task = finish(db, 1)
+    assert (task.status, list_runs(db, 1)[1].status) == statuses and "All done, and the tests pass." in task.message

@@ -12,7 +12,8 @@ from satchel.base.budget import parse_tokens
 from satchel.base.errors import SatchelError
 
 Api = Literal["anthropic", "responses", "chat"]
-Permission = Literal["edit", "shell", "fetch"]
+Permission = Literal["edit", "shell", "fetch", "mcp"]
+Tokens = Annotated[int, Meta(gt=0, le=1_000_000_000)]
 
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
 # The main model and the one that explores. A compatible server is asked what it serves.
@@ -25,14 +26,14 @@ class Config(Struct, frozen=True):
     api: Api | None = None
     model: str = ""
     cheap_model: str = ""  # writes summaries and explores
-    budget: int | str | None = None  # tokens a request; by default what the model takes
-    autocompact: int | str | None = None  # the fill at which to compact, or "off"
+    budget: Tokens | str | None = None  # tokens a request; by default what the model takes
+    autocompact: Tokens | str | None = None  # the fill at which to compact, or "off"
     idle_compact: bool = False
     provider_context: Literal["off", "edit", "compact"] = "off"
     cache: Literal["5m", "1h"] = "5m"
-    max_output: Annotated[int, Meta(gt=0)] = 32_000
-    max_turns: Annotated[int, Meta(gt=0)] = 500  # model requests for one prompt
-    max_cost: Annotated[float, Meta(gt=0)] | None = None  # US dollars
+    max_output: Annotated[int, Meta(gt=0, le=10_000_000)] = 32_000
+    max_turns: Annotated[int, Meta(gt=0, le=1_000_000)] = 500  # model requests for one prompt
+    max_cost: Annotated[float, Meta(gt=0, le=1_000_000)] | None = None  # US dollars
     allow: tuple[Permission, ...] = ()
     domains: tuple[str, ...] = ()  # fetched without asking
     private_hosts: tuple[str, ...] = ()  # fetched although their address is not public

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import aclosing
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from satchel.agent import loop
 from satchel.agent.agent import Agent, Outcome
-from satchel.agent.config import load_config
+from satchel.agent.config import Permission, load_config
 from satchel.agent.display import Silent
 from satchel.agent.host import Host
 from satchel.agent.models.model import connect
@@ -45,7 +45,7 @@ def run_agent(
     `history` goes ahead of the prompt, and is never taken for the user's words. `env` is the whole environment of
     commands. `recall` searches every session in `log`. A cost limit holds only for a model whose price is known.
     """
-    config = load_config(allow=("edit", "shell", "fetch"), max_cost=cost, max_turns=turns, budget=budget)
+    config = load_config(allow=get_args(Permission), max_cost=cost, max_turns=turns, budget=budget)
     host = Host(config, connect(config), folder, log, session, Silent(), env=env)
     host.listeners.append(on_event)
     host.searched = [other for other in log.sessions() if other.id != session.id]

@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from msgspec import structs
+
 from satchel.agent.approvals import Approvals, Ask
 from satchel.agent.config import Config, request_budget, shell_environment
 from satchel.agent.display import Display
 from satchel.agent.models.api import Answer, Request
 from satchel.agent.models.model import Model
+from satchel.agent.servers import Servers
 from satchel.agent.shell import Shell
 from satchel.base.project import find_project
 from satchel.gauge.cost.prices import Prices
@@ -36,6 +39,7 @@ class Host:
         self.root = find_project(folder).root
         self.approvals = Approvals(config.allow, config.domains, ask)
         self.shell = Shell(self.folder, shell_environment() if env is None else env)
+        self.servers = Servers(self.root, self.shell.env, self.approvals)
         self.prices = Prices()  # the user's alone, or a repository could price its way round the cost limit
         self.budget = request_budget(config, self.prices.window(model.name))
         self.cost: float | None = None  # until a request has a known price
@@ -53,6 +57,15 @@ class Host:
         return self.config.max_cost is not None and (self.cost or 0) >= self.config.max_cost
 
     async def ask(self, request: Request, model: Model | None = None, *, aloud: bool = False) -> Answer:
+        """Anthropic's `tool_choice` voids the cache, so it is sent only if the model calls a tool all the same."""
+        if not request.may_call and self.model.api == "anthropic":
+            answer = await self._ask(structs.replace(request, may_call=True), model, aloud)
+            if not answer.calls:
+                return answer
+            self._record_aside(answer)
+        return await self._ask(request, model, aloud)
+
+    async def _ask(self, request: Request, model: Model | None, aloud: bool) -> Answer:
         """Every request goes through here, so that each is on the bill."""
         self.publish()
         on_text = self.display.stream if aloud else lambda _: None
@@ -67,9 +80,12 @@ class Host:
     async def ask_aside(self, request: Request, model: Model | None = None, *, aloud: bool = False) -> str:
         """A request that is no part of the conversation. Only its usage is logged."""
         answer = await self.ask(request, model, aloud=aloud)
+        self._record_aside(answer)
+        return answer.text
+
+    def _record_aside(self, answer: Answer) -> None:
         answer.usage.fill = 0
         self.record(answer.usage)
-        return answer.text
 
     def record(self, event: Event, agent: str = "") -> int:
         event.agent, event.time = agent, time.time()
@@ -86,4 +102,5 @@ class Host:
 
     async def aclose(self) -> None:
         self.shell.close()
+        await self.servers.close()
         await self.model.client.close()

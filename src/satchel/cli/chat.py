@@ -9,7 +9,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.text import decode
 from satchel.cli.options import budget_option, json_option, print_json, yes_option
 
-PERMISSIONS = ("edit", "shell", "fetch")
+PERMISSIONS = ("edit", "shell", "fetch", "mcp")
 EXAMPLES = """\b
 Examples:
   satchel chat
@@ -24,7 +24,7 @@ Examples:
 @click.option("--resume", is_flag=False, flag_value="", metavar="[SESSION]", help="Go on with a chat, or the latest.")
 @click.option("--model", help="The model to use.")
 @click.option("--allow", multiple=True, type=click.Choice(PERMISSIONS), help="Do this without asking. Repeatable.")
-@yes_option("Allow all three. The shell is not a sandbox.")
+@yes_option("Allow all of these. The shell is not a sandbox.")
 @budget_option(None, "At most this many tokens a request, such as 50k.  [default: what the model takes]")
 @click.option("--max-turns", type=click.IntRange(1), metavar="N", help="Model requests for one prompt.  [default: 500]")
 @click.option("--max-cost", type=click.FloatRange(0.000001), metavar="USD", help="Stop once this much is spent.")
@@ -34,8 +34,8 @@ def command(
 ) -> int:
     """Work with Satchel's own coding agent.
 
-    It needs ANTHROPIC_API_KEY or OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. It asks before commands, edits
-    and fetches. With -p it cannot ask, and so refuses what is not allowed; it exits 1 if it ends without an answer.
+    It needs ANTHROPIC_API_KEY or OPENAI_API_KEY, or OPENAI_BASE_URL for a local server. It asks before commands, edits,
+    fetches and MCP calls. With -p it cannot ask, and so refuses what is not allowed; it exits 1 without an answer.
     """
     import msgspec
 

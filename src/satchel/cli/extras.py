@@ -14,9 +14,15 @@ MODULES = {"agent": _AGENT, "tasks": (*_AGENT, "dbos", "acp", "jinja2")}
 
 
 def require_extra(command: str, extra: str) -> None:
-    if not all(map(find_spec, MODULES[extra])):
-        install = shlex.join([*_installer(), f"satchel[{extra}] @ {_source()}"])
-        raise SatchelError(f"`satchel {command}` needs the extra `{extra}`. Add it with: {install}")
+    if cause := missing_extra(command, extra):
+        raise SatchelError(cause)
+
+
+def missing_extra(command: str, extra: str) -> str:
+    if all(map(find_spec, MODULES[extra])):
+        return ""
+    install = shlex.join([*_installer(), f"satchel[{extra}] @ {_source()}"])
+    return f"`satchel {command}` needs the extra `{extra}`. Add it with: {install}"
 
 
 def _installer() -> list[str]:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
 from satchel.base.text import one_line, printable, read_text
 from satchel.cli.options import json_option, print_json
-from satchel.cli.task import agent_option, hint_worker, open_database, opt_in_option, progress
+from satchel.cli.task import agent_option, check_model, hint_worker, open_database, opt_in_option, progress
+from satchel.tasks.store.records import masked
 
 if TYPE_CHECKING:
     from satchel.tasks.plans.saved import SavedPlan
@@ -71,13 +73,14 @@ def show(name: str, toml: bool, as_json: bool) -> None:
 @command.command()
 @click.argument("number", metavar="PLAN", type=int)
 def edit(number: int) -> None:
-    """Edit a plan in $EDITOR. Tasks that have started do not change."""
+    """Edit a plan in $EDITOR. A task that has started can change only while it waits."""
     from satchel.tasks.config import tasks_folder
     from satchel.tasks.plans.saved import get_plan, save_plan
 
     db, draft = open_database(), tasks_folder() / f"plan-{number}.toml"
     text = get_plan(db, number).text
     if not draft.exists():
+        draft.touch(mode=0o600)
         draft.write_text(text, encoding="utf-8")
     click.edit(filename=str(draft))
     try:
@@ -95,15 +98,19 @@ def edit(number: int) -> None:
 @opt_in_option
 @json_option
 def start(name: str, tasks: tuple[str, ...], agent: str, yes: bool, as_json: bool) -> None:
-    """Start the named tasks of a plan, or all. None starts twice."""
+    """Start the named tasks of a plan, or all that were not left out. None starts twice."""
     from satchel.tasks.config import task_window
     from satchel.tasks.display import task_table
-    from satchel.tasks.plans.saved import estimates, parse_plan, start_plan
+    from satchel.tasks.plans.saved import start_plan
+    from satchel.tasks.plans.text import estimates, parse_plan
     from satchel.tasks.public import task_json
 
     db = open_database()
     plan = _find(db, name)
+    check_model(db, agent, wait=False)
     started = start_plan(db, plan.id, tasks, yes=yes, agent=agent)
+    for warning in sorted({task.warning for task in started} - {""}):
+        progress(warning)
     if as_json:
         print_json({"id": plan.id, "tasks": [task_json(task) for task in started]})
     else:
@@ -121,7 +128,7 @@ def list_(as_json: bool) -> None:
     """List plans, newest first."""
     from satchel.tasks.plans.saved import list_plans
 
-    plans = list_plans(open_database())
+    plans = [masked(plan) for plan in list_plans(open_database())]
     if as_json:
         print_json({"plans": [{"id": plan.id, "request": plan.request, "created": plan.created} for plan in plans]})
     elif plans:
@@ -145,7 +152,8 @@ def _print(db: "Database", saved: "SavedPlan", as_json: bool) -> None:
 
     from satchel.tasks.config import task_window
     from satchel.tasks.display import plan_page
-    from satchel.tasks.plans.saved import estimates, parse_plan, plan_tasks
+    from satchel.tasks.plans.saved import plan_tasks
+    from satchel.tasks.plans.text import estimates, parse_plan
 
     plan, started, window = parse_plan(saved.text), plan_tasks(db, saved.id), task_window()
     sizes = estimates(plan, saved.folder)
@@ -155,7 +163,7 @@ def _print(db: "Database", saved: "SavedPlan", as_json: bool) -> None:
         return print(printable(plan_page(saved.id, plan, started, window)))
     ids = {name: task.id for name, task in started.items()}
     tasks = [
-        msgspec.to_builtins(task) | {"too_big": task.context > window, "task": ids.get(task.name)}
+        msgspec.to_builtins(masked(task)) | {"too_big": task.context > window, "task": ids.get(task.name)}
         for task in plan.tasks
     ]
-    return print_json({"id": saved.id, "request": plan.request, "window": window, "tasks": tasks})
+    return print_json({"id": saved.id, "request": mask(plan.request), "window": window, "tasks": tasks})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
-from satchel.base.errors import NotFoundError
+from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import decode, printable
 from satchel.cli.options import budget_option, json_option, print_json, print_wrapped, yes_option
 from satchel.tasks.store.records import State
@@ -33,9 +33,23 @@ agent_option = click.option(
 
 
 def open_database() -> "Database":
+    from satchel.tasks.sessions import copy_recent
     from satchel.tasks.store.database import Database
 
-    return click.get_current_context().with_resource(Database())
+    db = click.get_current_context().with_resource(Database())
+    copy_recent(db)
+    return db
+
+
+def check_model(db: "Database", agent: str, *, wait: bool) -> None:
+    """Say that no model is set before anything is queued. A worker that runs elsewhere has its own."""
+    from satchel.tasks.config import missing_model
+    from satchel.tasks.store.queries import live_workers
+
+    if (cause := missing_model(agent)) and wait:
+        raise SatchelError(cause)
+    if cause and not db.shared and not live_workers(db):
+        progress(f"{cause} The worker will need it.")
 
 
 @click.group("task", epilog=EXAMPLES)
@@ -55,13 +69,15 @@ def command() -> None:
 @json_option
 def add(prompt: str, repo: str, base: str, agent: str, wait: bool, yes: bool, as_json: bool) -> int:
     """Add a task. A PROMPT of - is read from standard input."""
-    from satchel.tasks.actions import add_task
+    from satchel.tasks.actions import add_task, check_prompt
+    from satchel.tasks.config import require_opt_in
     from satchel.tasks.git.repos import find_repository, left_out
 
     db, repository = open_database(), find_repository(repo, base)
-    task = add_task(db, _text(prompt), repository, yes=yes, agent=agent)
-    if unseen := left_out(repository):
-        progress(f"The task starts without your {unseen}.")
+    check_prompt(prompt := _text(prompt))
+    require_opt_in(yes)
+    check_model(db, agent, wait=wait)
+    task = add_task(db, prompt, repository, yes=yes, agent=agent, warning=left_out(repository))
     return _report(db, task, wait, as_json)
 
 
@@ -188,13 +204,15 @@ def _text(argument: str) -> str:
 def _report(db: "Database", task: "Task", wait: bool, as_json: bool) -> int:
     from satchel.tasks.public import task_json
 
+    if warned := task.warning:
+        progress(warned)
     if wait:
         task = _wait(db, task)
     if as_json:
         print_json(task_json(task))
     else:
         print(printable(f"Task {task.id}: {task.status}. {task.message}".strip()))
-    if task.warning:
+    if task.warning != warned:
         progress(task.warning)
     hint_worker(db, task)
     return int(wait and task.state not in ("done", "merged"))

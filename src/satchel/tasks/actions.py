@@ -11,7 +11,7 @@ from satchel.base.masking import mask
 from satchel.base.text import one_line
 from satchel.tasks.config import require_opt_in, user_settings
 from satchel.tasks.git.repos import Repository
-from satchel.tasks.store.database import Database, as_id, atomic
+from satchel.tasks.store.database import Database, as_id, atomic, mask_prompts
 from satchel.tasks.store.queries import get_run, get_task, live_workers, predecessors
 from satchel.tasks.store.records import Problem, RunState, Task
 
@@ -32,11 +32,12 @@ def add_task(
     after: Sequence[int] = (),
     plan: int | None = None,
     name: str = "",
+    warning: str = "",
 ) -> Task:
     """Queue a task. It waits until those that it comes `after` are done."""
     check_prompt(prompt)
     require_opt_in(yes)
-    title = one_line(mask(prompt).strip().splitlines()[0], 72) or "Untitled"
+    title = title_of(prompt)
     words = "-".join(re.findall("[a-z0-9]+", title.lower())[:5])[:40].strip("-")
     task: int = db.insert(
         "tasks",
@@ -52,14 +53,37 @@ def add_task(
         ticket_url=ticket_url,
         plan=plan,
         name=name,
+        warning=warning,
         created=time.time(),
         updated=time.time(),
     )
     db.insert("work", task=task)
-    for predecessor in sorted(set(after)):
-        db.insert("dependencies", task=task, predecessor=lock(db, predecessor).id)
+    _set_predecessors(db, task, after)
     add_run(db, task, prompt, context=context)
     return get_task(db, task)
+
+
+@atomic
+def revise_task(db: Database, task: int, prompt: str, *, context: str, acceptance: str, after: Sequence[int]) -> bool:
+    """Change what a task will do. False if it no longer waits, since a worker may have it."""
+    check_prompt(prompt)
+    if lock(db, task).state != "waiting" or get_run(db, task, 1).state != "queued":
+        return False
+    db.update("tasks", {"id": task}, title=title_of(prompt), acceptance=acceptance)
+    db.update("runs", {"task": task, "number": 1}, prompt=prompt, context=mask(context))
+    _set_predecessors(db, task, after)
+    settle(db, task)
+    return True
+
+
+def _set_predecessors(db: Database, task: int, after: Sequence[int]) -> None:
+    db.rows("DELETE FROM dependencies WHERE task = :task", task=task)
+    for predecessor in sorted(set(after)):
+        db.insert("dependencies", task=task, predecessor=lock(db, predecessor).id)
+
+
+def title_of(prompt: str) -> str:
+    return one_line(mask(prompt).strip().splitlines()[0], 72) or "Untitled"
 
 
 @atomic
@@ -73,16 +97,18 @@ def continue_task(db: Database, task: int, feedback: str) -> Task:
 
 @atomic
 def retry_task(db: Database, task: int) -> Task:
-    """Take up a failed or cancelled run again, in a new one. If only its delivery failed, no agent is called."""
+    """Ask again for the failed run, or for all that a cancel stopped. If only delivery failed, no agent is called."""
     found = _require_open(lock(db, task))
     if found.state not in ("failed", "cancelled"):
         raise SatchelError(f"Task {task} is {found.state}. To ask for more, run `satchel task continue {task} TEXT`.")
-    last = get_run(db, task, found.run)
-    finished = last.phase == "delivery" and not last.stopped
-    only_delivery = finished and last.problem in ("push", "pull request", "repository")
-    number = add_run(db, task, last.prompt, context=last.context, author=last.author)
-    carried = {"phase": "delivery", "reply": last.reply} if only_delivery else {}
-    db.update("runs", {"task": task, "number": number}, start_tree=last.start_tree, **carried)
+    for old in (get_run(db, task, number) for number in range(found.retry_from or found.run, found.run + 1)):
+        if old.state == "done":  # it ended before it heard of the cancel
+            continue
+        finished = old.phase == "delivery" and not old.stopped
+        only_delivery = finished and old.problem in ("push", "pull request", "repository")
+        number = add_run(db, task, old.prompt, context=old.context, author=old.author)
+        carried = {"phase": "delivery", "reply": old.reply} if only_delivery else {}
+        db.update("runs", {"task": task, "number": number}, start_tree=old.start_tree, **carried)
     return get_task(db, task)
 
 
@@ -94,6 +120,7 @@ def cancel_task(db: Database, task: int) -> Task:
     message = cancelled_message(found)
     db.update("runs", {"task": task, "state": "queued"}, state="cancelled", message=message, ended=time.time())
     db.update("runs", {"task": task, "state": "running"}, cancelling=True)
+    db.update("tasks", {"id": task}, retry_from=found.run)
     if get_run(db, task, found.run).worker not in live_workers(db):  # nobody is there to hear it
         abandon_run(db, task, found.run, "cancelled", "", cancelled_message(found))
     return settle(db, task)
@@ -118,7 +145,7 @@ def abandon_run(db: Database, task: int, number: int, state: RunState, problem: 
 def add_run(
     db: Database, task: int, prompt: str, *, context: str = "", author: str = "", automatic: bool = False
 ) -> int:
-    lock(db, task)
+    db.update("tasks", {"id": lock(db, task).id}, retry_from=0)
     number: int = (db.value("SELECT max(number) FROM runs WHERE task = :task", task=task) or 0) + 1
     request = {"prompt": prompt, "context": mask(context), "author": author, "automatic": automatic}
     db.insert("runs", task=task, number=number, phase="agent", start_tree="", **request)
@@ -145,12 +172,14 @@ def settle(db: Database, task: int) -> Task:
     message = "Stopping." if run.cancelling and state == "running" else run.message
     if found.state in ("merged", "closed"):
         state, problem, message = found.state, "", f"Its pull request was {found.state}."
-    elif state == "queued" and not found.worktree:
+    elif state == "queued" and not found.has_begun:
         blocking = [other for other in predecessors(db, task) if other.state not in ("done", "merged")]
         if blocking:
             state, message = "waiting", " ".join(map(_waits_for, blocking))
     totals = {"run": run.number, "tokens": int(tokens), "cost": cost}
     db.update("tasks", {"id": task}, state=state, problem=problem, message=message, **totals)
+    if state in ("done", "merged", "closed"):
+        mask_prompts(db, task)
     db.rows("UPDATE reports SET due = due + 1 WHERE task = :task", task=task)
     waiting = "SELECT id FROM dependencies JOIN tasks ON id = task WHERE predecessor = :task AND state = 'waiting'"
     if state != "running":

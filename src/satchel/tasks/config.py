@@ -1,17 +1,19 @@
 """The [tasks] settings, and the environment that a task's commands get."""
 
 import os
+import re
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from satchel.agent.config import KEYS, window_budget
+from satchel.agent.config import KEYS, Tokens, choose_api, load_config, window_budget
 from satchel.base import settings
 from satchel.base.budget import parse_tokens
 from satchel.base.errors import SatchelError
-from satchel.base.project import satchel_folder
+from satchel.base.project import folder_key, satchel_folder
 
 Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
 
@@ -53,7 +55,7 @@ class Settings(Struct, frozen=True):
     agent: str = ""  # the command of an outside agent; empty for our own
     max_minutes: Positive = 60
     max_cost: Positive = 10
-    window: int | str | None = None
+    window: Tokens | str | None = None
     database: str = ""
     concurrency: Annotated[int, Meta(ge=1, le=1000)] = 2
     takeover_seconds: Annotated[float, Meta(ge=1, le=86400)] = 30
@@ -107,6 +109,38 @@ def tasks_folder() -> Path:
     return folder
 
 
+def database_url() -> str:
+    """Empty for SQLite."""
+    return os.environ.get("SATCHEL_DATABASE_URL", "").strip() or user_settings().database
+
+
+def has_database() -> bool:
+    """Whether tasks have been used here. Asking makes nothing, and needs no extra."""
+    return bool(database_url()) or (satchel_folder("data") / "tasks" / "tasks.db").exists()
+
+
+def worktree_folders() -> list[Path]:
+    """Where this machine's worktrees lie. New ones go in the last, which has no space for a build to trip over."""
+    usual = tasks_folder() / "worktrees"
+    name = f"{os.getuid()}-{folder_key(usual)}"
+    choices = [usual, Path.home() / ".satchel" / name, Path(tempfile.gettempdir(), f"satchel-{name}")]
+    chosen = next((folder for folder in choices if not re.search(r"\s", str(folder.resolve()))), usual)
+    chosen.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if chosen != usual and chosen.lstat().st_uid != os.getuid():
+        raise SatchelError(f"{chosen} belongs to another user. Set SATCHEL_HOME to a folder without spaces.")
+    return list(dict.fromkeys([usual, chosen]))
+
+
+def missing_model(agent: str = "") -> str:
+    """Why this process could not run a task with that agent, if it could not."""
+    try:
+        if not (agent.strip() or user_settings().agent):
+            choose_api(load_config())
+    except SatchelError as error:
+        return str(error)
+    return ""
+
+
 def command_environment(*, model_keys: bool = False) -> dict[str, str]:
     """Ours, without the tokens, under whatever name they stand. Only an outside agent needs the model's key."""
     secrets = [value for name in _SECRETS if len(value := os.environ.get(name, "").strip()) >= 8]
@@ -114,4 +148,5 @@ def command_environment(*, model_keys: bool = False) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if name not in dropped}
     kept = {name: value for name, value in kept.items() if not any(secret in value for secret in secrets)}
     # The ceiling keeps git, in a worktree that was removed, from finding a repository further up.
-    return kept | {"GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(tasks_folder())}
+    ceiling = os.pathsep.join(map(str, [tasks_folder(), *worktree_folders()]))
+    return kept | {"GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": ceiling}

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from textwrap import indent
 
+from satchel.base.masking import mask
 from satchel.base.text import one_line, printable
 from satchel.gauge.figures import dollars, table
 from satchel.log.events import Call
 from satchel.log.references import call_title
 from satchel.recall.transcript import event_body, event_text
-from satchel.tasks.plans.saved import Plan
+from satchel.tasks.plans.text import Plan
 from satchel.tasks.store.queries import RunEvent
 from satchel.tasks.store.records import Run, Task
 
@@ -42,7 +43,7 @@ def task_page(task: Task, runs: Sequence[Run]) -> str:
 
 
 def plan_page(number: int, plan: Plan, started: Mapping[str, Task], window: int) -> str:
-    parts = [f"Plan {number}: {one_line(plan.request, 200)}"]
+    parts = [f"Plan {number}: {one_line(mask(plan.request), 200)}"]
     for task in plan.tasks:
         size = f"about {task.context:,} tokens" if task.context else "not known"
         if task.context > window:
@@ -55,9 +56,10 @@ def plan_page(number: int, plan: Plan, started: Mapping[str, Task], window: int)
             "after": ", ".join(task.after),
             "context": size,
             "task": f"{running.id}, {running.status}" if running else "",
+            "start": "not chosen" if task.start is False and not running else "",
         }
         details = _table([[name, value] for name, value in fields.items() if value])
-        parts.append(f"{task.name}\n" + indent(f"{task.prompt.strip()}\n{details}", "  "))
+        parts.append(f"{task.name}\n" + indent(f"{mask(task.prompt).strip()}\n{details}", "  "))
     return "\n\n".join(parts)
 
 
@@ -96,4 +98,4 @@ def _when(time: float) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(table(rows, "<" * len(rows[0])))
+    return mask("\n".join(table(rows, "<" * len(rows[0]))))

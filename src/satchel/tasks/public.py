@@ -3,7 +3,7 @@
 from satchel.log.events import Call, Result, kind_of
 from satchel.recall.transcript import event_body
 from satchel.tasks.store.queries import RunEvent
-from satchel.tasks.store.records import Run, Task
+from satchel.tasks.store.records import Run, Task, masked
 
 _OUTCOME = ("state", "problem", "message", "tokens", "cost")
 _PLACES = ("repo", "base", "branch", "worktree", "pull_url", "ticket_url")
@@ -33,4 +33,5 @@ def event_json(task: int, entry: RunEvent) -> dict[str, object]:
 
 
 def _pick(record: Task | Run, *names: str) -> dict[str, object]:
-    return {name: getattr(record, name) for name in names}
+    shown = masked(record)
+    return {name: getattr(shown, name) for name in names}

@@ -1,1 +1,1 @@
-"""The web interface for background tasks."""
+"""The pages of `satchel serve`: sessions, tasks and plans."""

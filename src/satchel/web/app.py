@@ -6,30 +6,33 @@ from collections.abc import Callable
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from satchel.base.errors import NotFoundError, SatchelError
-from satchel.web import plans, tasks
+from satchel.base.errors import NotFoundError, SatchelError, UnknownNameError
 from satchel.web.guard import Guard
 from satchel.web.pages import Site, endpoint, page
 
-ROUTES: list[tuple[str, str, Callable[..., Response]]] = [
-    ("GET", "/", tasks.index),
-    ("POST", "/tasks", tasks.add),
-    ("GET", "/tasks/{task:int}", tasks.show),
-    ("POST", "/tasks/{task:int}", tasks.act),
-    ("GET", "/tasks/{task:int}/live", tasks.live),
-    ("GET", "/tasks/{task:int}/diff", tasks.diff),
-    ("GET", "/tasks/{task:int}/brief", tasks.brief),
-    ("GET", "/tasks/{task:int}/recall", tasks.recall),
-    ("GET", "/plans", plans.index),
-    ("POST", "/plans", plans.propose),
-    ("GET", "/plans/{plan:int}", plans.show),
-    ("POST", "/plans/{plan:int}", plans.act),
+# A view's module is imported when it is first used, since those of tasks and plans need an extra.
+ROUTES = [
+    ("GET", "/", "tasks:index"),
+    ("GET", "/tasks", "tasks:index"),
+    ("POST", "/tasks", "tasks:add"),
+    ("GET", "/tasks/{task:int}", "tasks:show"),
+    ("POST", "/tasks/{task:int}", "tasks:act"),
+    ("GET", "/tasks/{task:int}/live", "tasks:show"),
+    ("GET", "/tasks/{task:int}/diff", "tasks:diff"),
+    ("GET", "/tasks/{task:int}/brief", "tasks:brief"),
+    ("GET", "/tasks/{task:int}/recall", "tasks:recall"),
+    ("GET", "/tasks/{task:int}/runs/{run:int}", "tasks:conversation"),
+    ("GET", "/plans", "plans:index"),
+    ("POST", "/plans", "plans:propose"),
+    ("GET", "/plans/{plan:int}", "plans:show"),
+    ("POST", "/plans/{plan:int}", "plans:act"),
 ]
 
 
@@ -38,7 +41,7 @@ def build(site: Site, token: str, port: int) -> Starlette:
     return Starlette(
         routes=[*routes, Mount("/static", StaticFiles(packages=[("satchel.web", "static")]))],
         middleware=[Middleware(Guard, token=token, port=port)],
-        exception_handlers={SatchelError: _explain},
+        exception_handlers={SatchelError: _explain, HTTPException: _explain},
     )
 
 
@@ -61,4 +64,10 @@ def serve(site: Site, listener: socket.socket, announce: Callable[[str], object]
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    return page("base.html", 404 if isinstance(error, NotFoundError) else 400, error=str(error))
+    if not isinstance(error, HTTPException):
+        return page("base.html", 404 if isinstance(error, NotFoundError | UnknownNameError) else 400, error=str(error))
+    return (
+        Response(status_code=204)
+        if error.status_code == 204
+        else page("base.html", error.status_code, error=error.detail)
+    )

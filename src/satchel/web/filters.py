@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 from satchel.base.text import plural, printable
 from satchel.gauge.figures import dollars, short
@@ -37,6 +38,27 @@ def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
             yield "quiet", line
 
 
+def _message(text: str, task: int = 0) -> Iterator[tuple[str, str, str]]:
+    """A message's parts as (kind, text, address). Its commands become links, and this `task`'s retry a button."""
+    parts = re.split(r"((?:\b[Rr]un )?)`([^`\n]+)`", printable(text))
+    for before, verb, code in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
+        yield "text", before, ""
+        match code.split():
+            case ["satchel", "task", "retry", number] if number == str(task):
+                yield "retry", "Retry", f"/tasks/{number}"
+            case ["satchel", "task", "continue", number, _] if number.isdecimal():
+                yield "link", "send feedback" if verb else "feedback", f"/tasks/{number}#feedback"
+            case ["satchel", "task", "show", number] if number.isdecimal():
+                yield "link", f"task {number}", f"/tasks/{number}"
+            case ["satchel", "task", "logs", number, reference] if number.isdecimal():
+                yield "link", reference, f"/tasks/{number}/recall?q={quote(reference)}"
+            case ["satchel", "task" | "plan" as kind, "list"]:
+                yield "link", f"The list of {kind}s", f"/{kind}s"
+            case _:
+                yield from [("text", verb, ""), ("code", code, "")]
+    yield "text", parts[-1], ""
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "body": _body,
     "call_title": _call_title,
@@ -44,8 +66,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "dollars": dollars,
     "kind": kind_of,
     "lines": lambda text: plural(len(text.splitlines()), "line"),
+    "message": _message,
     "printable": printable,
     "repo_name": lambda repo: re.split(r"[/:\\]", repo.rstrip("/"))[-1].removesuffix(".git"),
     "short": short,
-    "split_code": lambda text: re.split("`([^`]+)`", text),
 }

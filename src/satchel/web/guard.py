@@ -1,11 +1,17 @@
-"""Who may use the pages. They start commands as the user, so every request must prove where it comes from."""
+"""Who may use the pages. They show transcripts and start commands, so every request must bring the token.
+
+There is no cookie, which a browser would send to every other port of this host too. The token stays in the browser's
+storage for this one origin: a navigation gets only `enter.js`, which asks for the page again with the token.
+"""
 
 from secrets import compare_digest
 
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp
+
+from satchel.web.pages import page
 
 _LOOPBACK = ("127.0.0.1", "localhost")
 _HEADERS = {
@@ -14,6 +20,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_ENTRANCE = '<!doctype html><script src="/static/enter.js"></script><noscript>Satchel needs JavaScript.</noscript>'
+_LOCKED = "Open the link that `satchel serve` printed when it last started. What you typed here is kept."
 
 
 class Guard(BaseHTTPMiddleware):
@@ -21,7 +29,6 @@ class Guard(BaseHTTPMiddleware):
         super().__init__(app)
         self.token = token
         self.hosts = [f"{name}:{port}" for name in _LOOPBACK]
-        self.cookie = f"satchel-{port}"  # browsers share cookies between ports
 
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
         response = self._refusal(request) or await call_next(request)
@@ -34,15 +41,11 @@ class Guard(BaseHTTPMiddleware):
             return PlainTextResponse(f"This server answers only as {self.hosts[0]}.", 403)
         if origin not in (None, f"http://{host}"):
             return PlainTextResponse("Another site may not use this server.", 403)
-        if request.method == "GET" and self._is_token(request.query_params.get("token", "")):
-            response = RedirectResponse("/", 303)  # takes the token out of the address bar
-            response.set_cookie(self.cookie, self.token, httponly=True, samesite="strict")
-            return response
-        if not self._is_token(request.cookies.get(self.cookie, "")):
-            return PlainTextResponse("Open the link that `satchel serve` printed. It holds the token.", 401)
-        if request.method not in ("GET", "HEAD") and origin is None:
-            return PlainTextResponse("A change needs an Origin header.", 403)
+        if request.url.path.startswith("/static/"):
+            return None
+        if request.method == "GET" and request.headers.get("sec-fetch-mode") == "navigate":
+            return HTMLResponse(_ENTRANCE)
+        offered = request.headers.get("authorization", "").removeprefix("Bearer ") or request.query_params.get("token")
+        if not compare_digest((offered or "").encode("utf-8", "replace"), self.token.encode()):
+            return page("base.html", 401, error=_LOCKED)
         return None
-
-    def _is_token(self, offered: str) -> bool:
-        return compare_digest(offered.encode("utf-8", "replace"), self.token.encode())

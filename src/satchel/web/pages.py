@@ -1,20 +1,24 @@
 """What all the pages share: templates, forms, and the state of the server."""
 
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from satchel.tasks.config import user_settings
-from satchel.tasks.store.database import Database
+from satchel.base.errors import SatchelError
 from satchel.web.filters import FILTERS
+
+if TYPE_CHECKING:
+    from satchel.tasks.store.database import Database
 
 Form = ImmutableMultiDict[str, str]
 
@@ -31,36 +35,46 @@ _templates.filters |= FILTERS
 _templates.tests["link"] = lambda url: url.startswith(("https://", "http://"))  # never javascript:
 
 
-class Proposal(Struct):
-    """A plan that an agent is still working on, or could not make."""
+class Site:
+    def __init__(self, folder: Path, *, yes: bool = False, no_tasks: str = "") -> None:
+        """`folder` is where the server was started. `no_tasks` says why tasks cannot be used, if they cannot."""
+        self.folder, self.yes, self.no_tasks = folder, yes, no_tasks
 
-    request: str
-    progress: str = "Starting"
-    error: str = ""
+    @cached_property
+    def db(self) -> "Database":
+        from satchel.tasks.store.database import Database
 
-
-class Site(Struct):
-    db: Database
-    folder: Path  # the repository that forms start with
-    yes: bool  # `serve --yes`
-    proposals: list[Proposal] = []
-
-    def opted_in(self, form: Form | None = None) -> bool:
-        return self.yes or user_settings().unattended or (form is not None and "yes" in form)
+        return Database()
 
 
 def page(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
-    """A page. With an `error`, it answers a form that was refused, and `form` gives back what was typed."""
-    html = _templates.get_template(template).render({"error": "", "form": Form(), **values})
-    return HTMLResponse(html.encode("utf-8", "replace"), 400 if values.get("error") and status == 200 else status)
+    """With `follow`, the page asks that address for news of itself `every` so many milliseconds."""
+    defaults = {"error": "", "follow": "", "every": 1000, "http_status": status}
+    html = _templates.get_template(template).render(defaults | values)
+    return HTMLResponse(html.encode("utf-8", "replace"), status)
 
 
 def see(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
 
 
-def endpoint(site: Site, view: Callable[..., Response]) -> Callable[[Request], Awaitable[Response]]:
+def follow(form: Form, address: str, version: object) -> str:
+    """Where a page asks for its news. If it is asking now, and has seen this version, there is nothing to render."""
+    if form.get("seen") == str(version):
+        raise HTTPException(204)
+    return f"{address}{'&' if '?' in address else '?'}seen={version}"
+
+
+def endpoint(site: Site, view: str) -> Callable[[Request], Awaitable[Response]]:
     """Call `view(site, form, **path_parameters)` in a thread. The form is the query, or the body of a POST."""
+
+    def call(request: Request, form: Form) -> Response:
+        if site.no_tasks and view.startswith(("tasks:", "plans:")):
+            if request.url.path == "/":
+                return see(f"/sessions?{request.url.query}".rstrip("?"))
+            raise SatchelError(site.no_tasks)
+        response: Response = resolve_name(f"satchel.web.{view}")(site, form, **request.path_params)
+        return response
 
     async def answer(request: Request) -> Response:
         form: Form = request.query_params
@@ -69,10 +83,10 @@ def endpoint(site: Site, view: Callable[..., Response]) -> Callable[[Request], A
             async for chunk in request.stream():
                 body += chunk
                 if len(body) > MAX_FORM_BYTES:
-                    raise HTTPException(413, f"The form is over {MAX_FORM_BYTES >> 20} MiB. Go back and shorten it.")
+                    raise HTTPException(413, f"The form is over {MAX_FORM_BYTES >> 20} MiB. Shorten it.")
             fields = parse_qsl(body.decode("utf-8", "replace"))
             form = Form([(name, value.replace("\r\n", "\n")) for name, value in fields])
-        return await run_in_threadpool(view, site, form, **request.path_params)
+        return await run_in_threadpool(call, request, form)
 
     return answer
 

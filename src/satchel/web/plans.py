@@ -1,70 +1,87 @@
 """The pages of plans."""
 
-from threading import Thread
+from hashlib import sha256
 
 from starlette.responses import Response
 
 from satchel.base.errors import SatchelError
-from satchel.tasks.actions import check_prompt
 from satchel.tasks.config import task_window
-from satchel.tasks.git.repos import find_repository
-from satchel.tasks.plans import saved as plans
-from satchel.tasks.plans.planner import propose_plan
-from satchel.web.pages import Form, Proposal, Site, page, see
+from satchel.tasks.plans import proposals, saved
+from satchel.tasks.plans.text import estimates, parse_plan
+from satchel.tasks.store.records import masked
+from satchel.web.pages import Form, Site, follow, number, page
+from satchel.web.tasks import is_allowed, may_start, no_model, once
 
 
-def index(site: Site, form: Form, error: str = "") -> Response:
-    proposals = list(site.proposals)  # before the plans, so that one that has just ended is in one list or the other
-    return page("plans.html", site=site, form=form, error=error, proposals=proposals, plans=plans.list_plans(site.db))
+def index(site: Site, form: Form) -> Response:
+    pending = proposals.list_proposals(site.db)  # before the plans, so that one that has just ended is in one list
+    return page(
+        "plans.html",
+        follow="/plans",
+        folder=site.folder,
+        no_model=no_model(site),
+        proposals=pending,
+        edited=next((proposal for proposal in pending if proposal.id == number(form, "proposal")), None),
+        plans=[masked(plan) for plan in saved.list_plans(site.db)],
+    )
 
 
 def propose(site: Site, form: Form) -> Response:
-    proposal = Proposal(form.get("request", ""))
+    """Start a proposal, in place of any that it names; or try that one again, or discard it."""
     repos = [line.strip() for line in form.get("repos", "").splitlines() if line.strip()] or [str(site.folder)]
-    try:
-        check_prompt(proposal.request)
-        for repo in repos:
-            find_repository(repo)
-    except SatchelError as error:
-        return index(site, form, str(error))
-    site.proposals[:] = [proposal, *(other for other in site.proposals if not other.error)]
-    Thread(target=_investigate, args=(site, proposal, repos), daemon=True).start()
-    return see("/plans")
+
+    def press() -> str:
+        if form.get("do") == "retry":
+            proposals.retry_proposal(site.db, number(form, "proposal"))
+            return "/plans"
+        proposals.drop_proposal(site.db, number(form, "proposal"))
+        if form.get("do") != "discard":
+            proposals.add_proposal(site.db, form.get("request", ""), repos)
+        return "/plans"
+
+    response = once(site, form, press)
+    proposals.carry_on(site.db)
+    return response
 
 
-def _investigate(site: Site, proposal: Proposal, repos: list[str]) -> None:
-    try:
-        propose_plan(site.db, proposal.request, repos, say=lambda line: setattr(proposal, "progress", line))
-    except Exception as error:  # nobody else would hear of it
-        proposal.error = str(error) or type(error).__name__
-    else:
-        site.proposals.remove(proposal)
-
-
-def show(site: Site, form: Form, plan: int, error: str = "") -> Response:
-    saved = plans.get_plan(site.db, plan)
-    parsed = plans.parse_plan(saved.text)
+def show(site: Site, form: Form, plan: int) -> Response:
+    stored, started = saved.get_plan(site.db, plan), saved.plan_tasks(site.db, plan)
+    revision = _revision(stored.text)
+    address = follow(form, f"/plans/{plan}", f"{revision}-{sum(task.updated for task in started.values())}")
+    parsed = parse_plan(stored.text)
     return page(
         "plan.html",
-        site=site,
-        form=form,
-        error=error,
-        saved=saved,
-        plan=parsed,
-        sizes=plans.estimates(parsed, saved.folder),
+        follow=address,
+        allowed=is_allowed(site),
+        no_model=no_model(site),
+        saved=stored,
+        revision=revision,
+        request=masked(parsed).request,
+        tasks=[masked(task) for task in parsed.tasks],
+        sizes=estimates(parsed, stored.folder),
         window=task_window(),
-        started=plans.plan_tasks(site.db, plan),
+        started={name: masked(task) for name, task in started.items()},
     )
 
 
 def act(site: Site, form: Form, plan: int) -> Response:
-    """Save the plan as it was edited and, if that button was pressed, start the chosen tasks."""
-    try:
-        plans.save_plan(site.db, form.get("text", ""), plan)
+    """Save the plan with its ticks and, if that button was pressed, start the ticked tasks."""
+
+    def press() -> str:
+        old, started = saved.lock_plan(site.db, plan).text, saved.plan_tasks(site.db, plan)
+        if form.get("revision", _revision(old)) != _revision(old):
+            raise SatchelError("The plan was changed elsewhere after this page was opened. Copy your edit, and reload.")
+        offered = [task.name for task in parse_plan(old).tasks if task.name not in started]
+        ticks = {name: name in form.getlist("name") for name in offered}
+        names = saved.save_choice(site.db, form.get("text", ""), plan, ticks)
         if form.get("do") == "start":
-            if not (names := form.getlist("name")):
-                raise SatchelError("No task is chosen. Tick those that should start.")
-            plans.start_plan(site.db, plan, names, yes=site.opted_in(form))
-    except SatchelError as error:
-        return show(site, form, plan, str(error))
-    return see(f"/plans/{plan}")
+            if not names:
+                raise SatchelError("No task is chosen. Tick those that should start; a new one shows once it is saved.")
+            saved.start_plan(site.db, plan, names, yes=may_start(site, form))
+        return f"/plans/{plan}"
+
+    return once(site, form, press)
+
+
+def _revision(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]

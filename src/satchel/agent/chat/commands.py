@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 
 from satchel.agent.agent import set_threshold
 from satchel.agent.chat.conversation import Conversation, new_session, own_sessions
-from satchel.agent.instructions import system_prompt
 from satchel.agent.models.api import user_message
 from satchel.agent.prompts import prompt, reminder
+from satchel.agent.tools.catalog import main_role
 from satchel.base import tokens
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
@@ -170,7 +170,7 @@ async def memory(chat: Conversation, _: str) -> None:
 
 async def init(chat: Conversation, _: str) -> None:
     chat.display.show("\n".join(memory_init.init(chat.host.root)))
-    chat.agent.role = structs.replace(chat.agent.role, system=system_prompt(chat.host.folder))
+    chat.agent.role = structs.replace(chat.agent.role, system=main_role(chat.host).system)
 
 
 async def show_help(chat: Conversation, _: str) -> None:

@@ -26,6 +26,7 @@ _QUESTIONS = {
     "edit": "Make this edit? y, n [what to do instead], or a for all edits",
     "shell": "Run this command? y, n [what to do instead], or a for all commands",
     "fetch": "Fetch from this domain? y, n [what to do instead], or a for all domains",
+    "mcp": "Allow this? y, n [what to do instead], or a for all MCP servers and calls",
 }
 _DIFF_COLOURS = {"+": GREEN, "-": RED}
 _VERDICTS: dict[str, Verdict] = {"y": "yes", "yes": "yes", "a": "always", "always": "always", "n": "no", "no": "no"}

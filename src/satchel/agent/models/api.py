@@ -28,7 +28,7 @@ class Request(Struct):
     system: str
     messages: list[Json]
     tools: list[Json] = []
-    may_call: bool = True  # tools are switched off, not left out, since leaving them out would break the cache
+    may_call: bool = True  # tools are switched off, and not left out, since a history with calls needs them
     cache_key: str = ""
 
 

@@ -41,7 +41,7 @@ class MessagesClient:
 
     async def stream(self, model: str, request: Request, on_text: Callable[[str], None]) -> Answer:
         body, headers = self._body(request), {}
-        if request.may_call and self.config.provider_context != "off":
+        if self.config.provider_context != "off":  # a request that holds a compaction block is refused without its edit
             headers["anthropic-beta"], edit = _CONTEXT_EDITS[self.config.provider_context]
             body["context_management"] = {"edits": [{"type": edit}]}
         message: Json = {"content": {}, "usage": {}}

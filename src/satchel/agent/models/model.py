@@ -24,6 +24,8 @@ _OVERFLOW = "|".join(
         r"prompt is too long|exceed context limit|request_too_large",  # Anthropic
         r"context_length_exceeded|exceeds the context window|maximum context length",  # OpenAI, vLLM
         r"exceeds the available context size",  # llama.cpp
+        r"input token count.* exceeds the maximum",  # Gemini
+        r"maximum prompt length is",  # xAI
     ]
 )
 _STEPS = {
@@ -117,7 +119,7 @@ def model_name(config: Config, *, exploring: bool = False) -> str:
 def _wait(error: Exception, attempt: int, model: str) -> float:
     """Seconds until the next attempt. Raises if there should be none."""
     status = getattr(error, "status_code", 200)  # an error inside a stream comes with 200
-    if status == 413 or (status != 429 and re.search(_OVERFLOW, str(error))):
+    if status == 413 or (status != 429 and re.search(_OVERFLOW, f"{error} {getattr(error, 'body', '')}")):
         raise ContextOverflowError(f"{model}: {_cause(error)}. Set a smaller --budget.") from error
     passing = (status in (200, 408, 409, 429) or status >= 500) and "insufficient_quota" not in str(error)
     if not passing or attempt == ATTEMPTS:
@@ -134,8 +136,8 @@ def _wait(error: Exception, attempt: int, model: str) -> float:
 def _cause(error: Exception) -> str:
     body = getattr(error, "body", None)
     body = body[0] if isinstance(body, list) and body else body  # as Gemini sends it
-    detail = body.get("error", body) if isinstance(body, dict) else None
-    message = detail.get("message") if isinstance(detail, dict) else None
+    detail = body.get("error", body) if isinstance(body, dict) else body
+    message = detail.get("message") if isinstance(detail, dict) else detail
     status = getattr(error, "status_code", 200)
     text = one_line(mask(str(message or error) or type(error).__name__), 300).rstrip(".")
     return text if status == 200 else f"HTTP {status}, {text}"

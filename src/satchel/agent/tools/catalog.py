@@ -3,9 +3,10 @@
 from satchel.agent.agent import Role
 from satchel.agent.host import Host
 from satchel.agent.instructions import system_prompt
-from satchel.agent.tools import code, context, fetch, files, shell
+from satchel.agent.tools import code, context, fetch, files, servers, shell
 from satchel.agent.tools.subagents import subagent
 from satchel.agent.tools.tool import Tool
+from satchel.base.errors import SatchelError
 
 LOOKING = (
     Tool(files.read, "read"),
@@ -30,4 +31,13 @@ ALL = (
 
 
 def main_role(host: Host, *, read_only: bool = False) -> Role:
-    return Role(system_prompt(host.folder), READ_ONLY if read_only else ALL, host.config.max_turns)
+    system = system_prompt(host.folder)
+    tools: tuple[Tool, ...] = READ_ONLY if read_only else ALL
+    try:
+        names = [] if read_only else list(host.servers.listed())
+    except SatchelError as error:  # the agent is of use without them
+        names = []
+        host.display.progress(f"satchel: {error}")
+    if names:
+        system, tools = f"{system}\n\nMCP servers: {', '.join(names)}", (*tools, Tool(servers.mcp, "other"))
+    return Role(system, tools, host.config.max_turns)

@@ -19,9 +19,9 @@ def description(task: Task, first: Run, last: Run) -> str:
     status = [f"Satchel task {task.id}, run {last.number}.", _CHECKS.get(last.checks, "")]
     if last.stopped:
         status.append("**The agent stopped before it had finished.**")
-    parts = [" ".join(status), source, "The request:", _verbatim(first.prompt)]
+    parts = [" ".join(status), source, "The request:", verbatim(first.prompt)]
     if last.reply and not last.stopped:
-        parts += ["The agent's own account of this run, unchecked:", _verbatim(last.reply)]
+        parts += ["The agent's own account of this run, unchecked:", verbatim(last.reply)]
     return "\n\n".join(filter(None, [_START, *parts, _END]))
 
 
@@ -50,7 +50,7 @@ def _find(github: GitHub, repo: str, task: Task) -> dict[str, Any] | None:
     return found[0] if found else None
 
 
-def _verbatim(text: str) -> str:
+def verbatim(text: str) -> str:
     """In a code block, a text mentions nobody, closes no issue and loads no image."""
     text = shorten(mask(text).strip(), 8000)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

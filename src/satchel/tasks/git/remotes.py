@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from satchel.base.git import GitError, git
-from satchel.base.project import folder_key
+from satchel.base.project import Project, find_project, folder_key
 from satchel.base.remote.github import github_token, repository_name
 from satchel.tasks.config import command_environment, tasks_folder
+from satchel.tasks.store.records import Task
 
 _TIMEOUT = 900
 
@@ -38,9 +39,19 @@ def remote_git(folder: Path, remote: str, *args: str) -> str:
         return git(folder, *args, env=with_config(env, *helpers), timeout=_TIMEOUT)
 
 
+def clone_path(remote: str) -> Path:
+    return tasks_folder() / "clones" / f"{folder_key(Path(remote.removesuffix('.git')))}.git"
+
+
+def own_checkout(task: Task) -> Project | None:
+    """The checkout that a task was added in, if that is on this machine."""
+    project = find_project(task.repo)
+    return project if task.repo != task.remote and project.git_dir and project.root == Path(task.repo) else None
+
+
 def cached_clone(remote: str) -> Path:
     """This machine's bare clone, which all tasks of that remote share."""
-    clone = tasks_folder() / "clones" / f"{folder_key(Path(remote.removesuffix('.git')))}.git"
+    clone = clone_path(remote)
     if not clone.exists():
         clone.parent.mkdir(exist_ok=True)
         partial = tempfile.mkdtemp(dir=clone.parent)

@@ -59,13 +59,15 @@ def remote_url(root: Path) -> str:
 
 
 def left_out(repository: Repository) -> str:
-    """What a checkout holds that its task will not start from, if anything."""
+    """A warning, if a checkout holds work that its task will not start from."""
     root = Path(repository.place)
     if repository.place == repository.remote:
         return ""
-    unpushed = repository.remote and ask(root, "rev-list", "-1", "@{upstream}..HEAD")
+    is_tracked = repository.remote and ask(root, "rev-list", "-1", "--remotes")
+    unpushed = is_tracked and ask(root, "rev-list", "-1", "HEAD", "--not", "--remotes")
     found = {"unpushed commits": unpushed, "uncommitted changes": ask(root, "status", "-suno")}
-    return " and ".join(name for name, there in found.items() if there)
+    unseen = " and ".join(name for name, there in found.items() if there)
+    return unseen and f"The task starts without your {unseen}."
 
 
 def ask(folder: Path, *args: str) -> str:

@@ -10,12 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
 from satchel.base.project import satchel_folder
 from satchel.base.remote.github import github_token, repository_name
 from satchel.base.remote.http import RemoteError
 from satchel.base.text import shorten
 from satchel.tasks.actions import LONGEST_PROMPT, add_task
 from satchel.tasks.config import Settings
+from satchel.tasks.git.pulls import verbatim
 from satchel.tasks.git.repos import Repository, find_repository
 from satchel.tasks.intake.feedback import follow_pull, is_seen
 from satchel.tasks.intake.github import GitHubTracker
@@ -24,7 +26,7 @@ from satchel.tasks.intake.tickets import Status, Ticket, Tracker
 from satchel.tasks.intake.trello import Trello
 from satchel.tasks.store.database import Database, atomic
 from satchel.tasks.store.queries import get_run, get_task
-from satchel.tasks.store.records import Task
+from satchel.tasks.store.records import Run, Task
 
 _VARIABLES = {"github": "GITHUB_TOKEN", "linear": "LINEAR_API_KEY", "trello": "TRELLO_API_KEY and TRELLO_TOKEN"}
 
@@ -130,7 +132,7 @@ class Intake:
         return due and self.db.update("polls", {"source": source, "time": last}, time=now)
 
     def _record(self, source: str, fault: Exception | None) -> None:
-        error = str(fault or "")
+        error = mask(str(fault or ""))
         if error != (self.db.value("SELECT error FROM polls WHERE source = :source", source=source) or ""):
             upsert = "ON CONFLICT (source) DO UPDATE SET error = excluded.error, time = excluded.time"
             self.db.insert("polls", upsert, source=source, time=time.time(), error=error)
@@ -166,6 +168,8 @@ def _status_text(db: Database, task: Task, number: int | None) -> str:
     text = f"Satchel task {task.id}{f', run {number}' if number else ''}: {subject.status}."
     if task.head and not number:
         text += f" Pull request: {task.pull_url}" if task.pull_url else f" Branch: `{task.branch}`"
+    if isinstance(subject, Run) and subject.status == "answered":
+        text += f"\n\n{verbatim(subject.reply)}"
     if subject.state == "failed":
         text += f"\n\n`satchel task show {task.id}` gives the cause and the next step."
     return text

@@ -2,12 +2,12 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import msgspec
 
-from satchel.agent.config import window_budget
+from satchel.agent.config import choose_api, load_config
 from satchel.agent.headless import run_agent
 from satchel.agent.prompts import prompt
 from satchel.base.errors import SatchelError
@@ -18,13 +18,14 @@ from satchel.tasks.actions import check_prompt
 from satchel.tasks.config import task_window, user_settings
 from satchel.tasks.git.remotes import remote_git
 from satchel.tasks.git.repos import Repository, find_repository
-from satchel.tasks.plans.saved import Plan, PlannedTask, SavedPlan, check_plan, estimate_context, plan_text, save_plan
+from satchel.tasks.plans.saved import SavedPlan, save_plan
+from satchel.tasks.plans.text import Plan, PlannedTask, check_plan, estimate_context, plan_text
 from satchel.tasks.store.database import Database
 
 _TRIES = 3
 
 
-class _Proposal(msgspec.Struct):
+class _Answer(msgspec.Struct):
     tasks: list[PlannedTask]
 
 
@@ -32,26 +33,40 @@ def propose_plan(
     db: Database, request: str, repos: Sequence[str], *, say: Callable[[str], object] = lambda line: None
 ) -> SavedPlan:
     """Store a proposal. Nothing is run or changed, so it needs no opt-in. It takes as long as its agents do."""
+    return save_plan(db, write_plan(request, check_request(request, repos), {}, say))
+
+
+def check_request(request: str, repos: Sequence[str]) -> list[Repository]:
+    """Say at once what would stop a proposal."""
     check_prompt(request)
     repositories = list(dict.fromkeys(find_repository(name) for name in repos or ["."]))
-    window_budget()  # says at once if no model is set
-    window = task_window()
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(4) as pool:
+    choose_api(load_config())
+    return repositories
+
+
+def write_plan(
+    request: str, repositories: Sequence[Repository], reports: dict[str, str], say: Callable[[str], object]
+) -> str:
+    """A plan's text. `reports` gains what was found in each repository; one that is already there is used again."""
+    request, window = mask(request), task_window()
+    # Unlike an executor's, this pool's threads do not keep a process alive that was told to stop.
+    with tempfile.TemporaryDirectory() as scratch, ThreadPool(4) as pool:
         folders = {repo.place: _checkout(repo, Path(tempfile.mkdtemp(dir=scratch))) for repo in repositories}
 
         def investigate(place: str) -> str:
-            say(f"Investigating {place}")
-            report = _ask(folders[place], prompt("investigate", repo=place, request=request))
-            return f"## Repository {place}\n{shorten(report, window // len(folders))}"
+            if place not in reports:
+                say(f"Investigating {place}")
+                reports[place] = mask(_ask(folders[place], prompt("investigate", repo=place, request=request)))
+            return f"## Repository {place}\n{shorten(reports[place], window // len(folders))}"
 
-        reports = "\n\n".join(pool.map(investigate, folders))
+        found = "\n\n".join(pool.map(investigate, folders))
         say("Splitting the request")
-        question = prompt("plan", request=request, reports=reports, window=f"{window:,}")
+        question = prompt("plan", request=request, reports=found, window=f"{window:,}")
         plan = _split(request, question, list(folders), Path(tempfile.mkdtemp(dir=scratch)))
         for task in plan.tasks:
-            task.prompt = mask(task.prompt)
+            task.prompt, task.check, task.start = mask(task.prompt), mask(task.check), None
             task.context = estimate_context(task, folders[task.repo])
-    return save_plan(db, plan_text(plan, window))
+    return plan_text(plan, window)
 
 
 def _checkout(repository: Repository, empty: Path) -> Path:
@@ -70,7 +85,7 @@ def _split(request: str, question: str, places: list[str], folder: Path) -> Plan
     for _ in range(_TRIES):
         answer = _ask(folder, question + correction)
         try:
-            proposal = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=_Proposal)
+            proposal = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=_Answer)
             if strays := [task.repo for task in proposal.tasks if task.repo not in places]:
                 raise SatchelError(f"{strays[0]} is not one of the repositories: {', '.join(places)}.")
             return check_plan(Plan(request, proposal.tasks))

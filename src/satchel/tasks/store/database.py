@@ -1,6 +1,5 @@
 """The task database: SQLite in the user's data folder, or PostgreSQL for several machines."""
 
-import os
 import re
 import sqlite3
 import threading
@@ -15,8 +14,9 @@ import msgspec
 import sqlalchemy as sa
 
 from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
 from satchel.base.text import one_line, well_formed
-from satchel.tasks.config import tasks_folder, user_settings
+from satchel.tasks.config import database_url, tasks_folder
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
 VERSION = 2
@@ -34,7 +34,7 @@ class Database:
     """Threads may share it. A statement outside an `atomic` function is a transaction of its own."""
 
     def __init__(self, url: str = "") -> None:
-        self.url = _parse(url or os.environ.get("SATCHEL_DATABASE_URL", "").strip() or user_settings().database)
+        self.url = _parse(url or database_url())
         self.shared = self.url.get_backend_name() == "postgresql"
         self.patient: Callable[[], bool] = lambda: False  # while this holds, an outage is waited out
         self._local = threading.local()
@@ -152,6 +152,9 @@ class Database:
             for script in _scripts(range(done + 1, VERSION + 1)):
                 for statement in filter(str.strip, script.split(";\n")):
                     self.rows(statement if self.shared else statement.replace("SERIAL", "INTEGER"))
+            if done == 1:  # it kept every prompt as it was typed
+                for (task,) in self.rows("SELECT id FROM tasks WHERE state IN ('done', 'merged', 'closed')"):
+                    mask_prompts(self, task)
             self.insert("satchel_format", "ON CONFLICT DO NOTHING", version=VERSION)
 
         if self._version() < VERSION:
@@ -168,6 +171,13 @@ def atomic(function: Callable[Concatenate[Database, P], T]) -> Callable[Concaten
         return db.transact(lambda: function(db, *args, **options))
 
     return wrapper
+
+
+def mask_prompts(db: Database, task: int) -> None:
+    """A prompt is kept as it was typed only while a worker or a retry may need it."""
+    for number, prompt in db.rows("SELECT number, prompt FROM runs WHERE task = :id AND ended IS NOT NULL", id=task):
+        if (safe := mask(prompt)) != prompt:
+            db.update("runs", {"task": task, "number": number}, prompt=safe)
 
 
 def as_id(number: int) -> int:

@@ -7,14 +7,15 @@ import msgspec
 from msgspec import Struct
 
 from satchel.base.budget import Budget
-from satchel.base.errors import NotFoundError
+from satchel.base.errors import NotFoundError, UnknownNameError
 from satchel.base.masking import mask
 from satchel.log.events import Event, Notice, Prompt
+from satchel.log.forget import forget_event
 from satchel.log.store import Log, Session
 from satchel.recall.answers import Answer, recall
 from satchel.tasks.config import user_settings
 from satchel.tasks.store.database import LARGEST_ID, Database, as_id
-from satchel.tasks.store.records import OPENING, Run, Task
+from satchel.tasks.store.records import OPENING, Run, Task, masked
 
 SPENDING_TASKS = 1000
 
@@ -44,7 +45,7 @@ class Poll(Struct, frozen=True):
 def get_task(db: Database, task: int) -> Task:
     found = db.records(Task, "SELECT * FROM tasks WHERE id = :id", id=as_id(task))
     if not found:
-        raise NotFoundError(f"There is no task {task}. `satchel task list` shows them.")
+        raise UnknownNameError(f"There is no task {task}. `satchel task list` shows them.")
     return found[0]
 
 
@@ -68,21 +69,25 @@ def get_run(db: Database, task: int, number: int) -> Run:
     query = "SELECT * FROM runs WHERE task = :task AND number = :number"
     found = db.records(Run, query, task=task, number=as_id(number))
     if not found:
-        raise NotFoundError(f"Task {task} has no run {number}. `satchel task show {task}` lists them.")
+        raise UnknownNameError(f"Task {task} has no run {number}. `satchel task show {task}` lists them.")
     return found[0]
 
 
 def list_runs(db: Database, task: int) -> list[Run]:
     """In order, with secrets masked."""
     runs = db.records(Run, "SELECT * FROM runs WHERE task = :task ORDER BY number", task=task)
-    return [msgspec.structs.replace(run, prompt=mask(run.prompt)) for run in runs]
+    return [masked(run) for run in runs]
 
 
 def entries(db: Database, task: int, *, after: int = 0, limit: int = 500) -> list[RunEvent]:
     """Events past a position, in the order of writing. An event that is updated comes again."""
-    query = "SELECT position, run, data FROM events WHERE task = :task AND position > :after ORDER BY position LIMIT :n"
-    rows = db.rows(query, task=task, after=as_id(after), n=limit)
-    return [RunEvent(position, run, _decode(data)) for position, run, data in rows]
+    return _events(db, task, "AND position > :after ORDER BY position LIMIT :n", after=as_id(after), n=limit)
+
+
+def _events(db: Database, task: int, rest: str, **values: object) -> list[RunEvent]:
+    query = f"SELECT position, run, data FROM events WHERE task = :task AND data != '' {rest}"
+    rows = db.rows(query, task=task, **values)
+    return [RunEvent(position, run, masked(_decode(data))) for position, run, data in rows]
 
 
 def last_position(db: Database, task: int) -> int:
@@ -91,10 +96,7 @@ def last_position(db: Database, task: int) -> int:
 
 def all_entries(db: Database, task: int) -> list[RunEvent]:
     """All events so far, each once, in the order of their numbers."""
-    query = "SELECT position, run, data FROM events WHERE task = :task ORDER BY run, number"
-    return [
-        RunEvent(position, run, _decode(data)) for position, run, data in db.rows(query, task=get_task(db, task).id)
-    ]
+    return _events(db, get_task(db, task).id, "ORDER BY run, number")
 
 
 def follow_entries(db: Database, task: int, *, after: int) -> Iterator[RunEvent]:
@@ -112,35 +114,44 @@ def follow_entries(db: Database, task: int, *, after: int) -> Iterator[RunEvent]
 
 def recall_in_task(db: Database, task: int, query: str, budget: Budget, page: int = 1) -> Answer:
     """Open a reference, or search the task's runs."""
-    folder = get_task(db, task).worktree
+    runs = list_runs(db, get_task(db, task).id)
     with Log() as log:
-        return recall(log, [load_run(db, run, log, folder) for run in list_runs(db, task)], query, budget, page=page)
+        return recall(log, [load_run(db, run, log) for run in runs], query, budget, page=page)
 
 
-def load_run(db: Database, run: Run, log: Log, folder: str, *, resuming: bool = False) -> Session:
-    """Copy a run into a log that does not hold it. Its events keep their numbers."""
-    session = log.start("satchel", run.session, folder, run.session)
-    query = "SELECT data FROM events WHERE task = :task AND run = :run ORDER BY number"
-    events = [_decode(data) for (data,) in db.rows(query, task=run.task, run=run.number)]
-    log.append(session, events if resuming else _as_history(run, events))
+def load_run(db: Database, run: Run, log: Log, *, resuming: bool = False) -> Session:
+    """Copy a run into a log that does not hold it."""
+    session = log.start("satchel", run.session, run.worktree, run.session)
+    replay(db, run, log, session, resuming=resuming)
+    if run.ended and run.prompt and run.phase == "agent" and not log.holds(session, Prompt):
+        log.append(session, [Prompt(text=run.prompt)])  # no agent saw it, and the next run must
     return session
 
 
-def _as_history(run: Run, events: list[Event]) -> list[Event]:
-    """A run's opening is a view of earlier runs. Left in, each brief would hold the briefs before it."""
-    context = run.context
-    for event in events:
-        if isinstance(event, Notice) and OPENING in event.text[:100]:
-            # A brief takes a notice of ours for what the session started from, so an empty one is not marked so.
-            event.text, event.source, context = context, "satchel" if context else "harness", ""
-    if run.ended and run.prompt and run.phase == "agent" and not any(isinstance(event, Prompt) for event in events):
-        events.append(Prompt(text=run.prompt))  # no agent saw it, and the next run must
-    return events
+def replay(db: Database, run: Run, log: Log, session: Session, *, after: int = 0, resuming: bool = False) -> None:
+    """Write a run's events past a position to a session. They keep their numbers, and so do those that are gone."""
+    query = "SELECT number, data FROM events WHERE task = :task AND run = :run AND position > :after ORDER BY number"
+    with log.transaction():
+        for number, data in db.rows(query, task=run.task, run=run.number, after=after):
+            event = _decode(data) if data else Notice()
+            event.key = event.key or f"e{number}"
+            if isinstance(event, Notice) and is_opening(event) and not resuming:
+                # It is a view of earlier runs. Left in, each brief would hold the briefs before it.
+                # A brief takes a notice of ours for what the session started from, so an empty one is not marked so.
+                event.text, event.source = run.context, "satchel" if run.context else "harness"
+            if data or number > log.last_number(session):
+                log.append(session, [event])
+            if not data:
+                forget_event(log, session, number)
+
+
+def is_opening(event: Event) -> bool:
+    return isinstance(event, Notice) and OPENING in event.text[:100]
 
 
 def task_diff(db: Database, task: int) -> str:
     """All that the task has changed so far, committed or not, with secrets masked."""
-    return db.value("SELECT diff FROM work WHERE task = :task", task=task) or ""
+    return mask(db.value("SELECT diff FROM work WHERE task = :task", task=task) or "")
 
 
 def run_brief(db: Database, task: int, number: int | None = None) -> str:
@@ -151,7 +162,7 @@ def run_brief(db: Database, task: int, number: int | None = None) -> str:
     worked = "SELECT max(run) FROM events WHERE task = :task"
     run = get_run(db, task, number or db.value(worked, task=task) or found.run)
     with Log() as log:
-        session = load_run(db, run, log, found.worktree)
+        session = load_run(db, run, log)
         if not log.last_number(session):
             raise NotFoundError(f"Run {run.number} of task {task} has no events yet.")
         return brief(log, session, opener=f"satchel task logs {task} {run.session}:e1")

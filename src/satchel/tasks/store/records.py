@@ -1,10 +1,11 @@
 """Tasks and runs, as they are stored."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from satchel.base.errors import SatchelError
+from satchel.base.masking import mask
 
 OPENING = "Satchel task:"  # opens what an agent is told ahead of its request
 
@@ -24,6 +25,10 @@ Problem = Literal[
     "pull request",
     "internal",
 ]
+
+DELIVERED = ("checks", "no changes", "agent", "limit")  # these failures still push what there is
+
+R = TypeVar("R", bound=Struct)
 
 
 class RunError(SatchelError):
@@ -71,6 +76,10 @@ class Task(Struct, frozen=True):
         return self.remote or self.repo
 
     @property
+    def has_begun(self) -> bool:
+        return bool(self.worktree or self.head)
+
+    @property
     def active(self) -> bool:
         return self.state in ("waiting", "queued", "running")
 
@@ -104,9 +113,17 @@ class Run(Struct, frozen=True):
 
     @property
     def status(self) -> str:
+        if self.state == "done" and not self.checks:  # there was no change to check
+            return "answered"
         return f"{self.state}: {self.problem}" if self.problem else self.state
 
     @property
     def session(self) -> str:
         """Its name in references, as in task12-run3:e41."""
         return f"task{self.task}-run{self.number}"
+
+
+def masked(record: R) -> R:
+    """A record as it may be shown. Workers need prompts and commands as they were typed."""
+    texts = {name: mask(value) for name, value in structs.asdict(record).items() if isinstance(value, str)}
+    return structs.replace(record, **texts)

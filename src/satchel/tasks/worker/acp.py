@@ -73,6 +73,8 @@ def run_outside(lease: Lease, root: Path, opening: str, seconds: float, cost: fl
             cause = one_line(f"{error} {getattr(error, 'data', None) or ''} {decode(stderr.read())}", 500).rstrip(".")
             step = "Check that the command is installed, is signed in and speaks the Agent Client Protocol."
             outcome = Outcome("error", error=f"The agent `{lease.task.agent}` failed: {cause}. {step}")
+        finally:
+            shutil.rmtree(home, ignore_errors=True)  # `forget` would not find this copy
     lease.record(*client.updates.flush(time.time()))
     spent = [amount for amount in (lease.run.cost, client.updates.cost) if amount is not None]
     outcome.text, outcome.cost = client.updates.reply, sum(spent) if spent else None

@@ -1,5 +1,6 @@
 """After the agent: check, commit, push, open the pull request, and judge the run by its diff and its checks."""
 
+import re
 from contextlib import suppress
 
 from satchel.base.git import GitError
@@ -9,11 +10,15 @@ from satchel.base.remote.http import RemoteError
 from satchel.base.text import one_line, shorten
 from satchel.tasks.git.pulls import description, open_or_update
 from satchel.tasks.git.worktree import Worktree
-from satchel.tasks.store.queries import get_run
+from satchel.tasks.store.queries import get_run, list_runs
 from satchel.tasks.store.records import RunError
 from satchel.tasks.worker.commands import run_command
 from satchel.tasks.worker.lease import Lease
 from satchel.tasks.worker.workspace import commands, fetch, same_repository, save
+
+_QUESTION = re.compile(
+    r"[?？؟](?![\w.?=/])|\A\W*(?:why|what|how|which|who|is|are|does|did|explain|describe|tell me)\b", re.IGNORECASE
+)
 
 
 def deliver(lease: Lease, worktree: Worktree) -> str:
@@ -24,6 +29,8 @@ def deliver(lease: Lease, worktree: Worktree) -> str:
     if files := worktree.unresolved():
         raise _conflict(lease, f"Conflict markers are left in {', '.join(files)}, in {worktree.root}.")
     checked = worktree.tree()
+    if checked == run.start_tree and not cut_short and _is_answer(lease):
+        return f"The agent answered, and changed nothing: {shorten(run.reply.strip(), 2000)}"
     if checked == run.start_tree:
         said = f" It said: {one_line(run.reply, 300)}" if run.reply else ""
         raise cut_short or RunError("no changes", f"The agent changed nothing. Tell it more with {more}.{said}")
@@ -45,6 +52,14 @@ def deliver(lease: Lease, worktree: Worktree) -> str:
     if worktree.conflicts_with(lease.task.base):
         raise _conflict(lease, f"The work conflicts with {lease.task.base}. {result}")
     return f"{result} {'The checks passed.' if lease.run.checks == 'passed' else 'No check command is set.'}"
+
+
+def _is_answer(lease: Lease) -> bool:
+    """Whether a person asked about work that was done. A request for a change that brings none has failed."""
+    run = lease.run
+    earlier = list_runs(lease.db, run.task)[: run.number - 1]
+    judged = [other for other in earlier if other.state != "cancelled" and other.problem != "no changes"]
+    return bool(judged and judged[-1].state == "done" and run.reply.strip() and _QUESTION.search(run.prompt))
 
 
 def _check(lease: Lease, worktree: Worktree) -> str:

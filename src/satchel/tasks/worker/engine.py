@@ -21,12 +21,13 @@ from satchel.base.masking import mask
 from satchel.base.text import one_line
 from satchel.tasks.actions import abandon_run
 from satchel.tasks.config import require_opt_in, user_settings
+from satchel.tasks.git.tidying import tidy
 from satchel.tasks.intake.polling import Intake
+from satchel.tasks.sessions import copy_recent
 from satchel.tasks.store.database import Database
 from satchel.tasks.store.queries import get_run, get_task
 from satchel.tasks.worker.lease import Lease, claim
 from satchel.tasks.worker.run import Phase, deliver_step, perform, work_step
-from satchel.tasks.worker.workspace import tidy
 
 # DBOS's own version changes with every edit and upgrade, and strands the runs in flight.
 # Change this one only if the order of the steps changes.
@@ -82,6 +83,7 @@ class Worker:
             self._every(1, self._intake.poll)
             self._every(1, self._intake.report)
             self._every(600, lambda: tidy(self.db))
+            self._every(600, lambda: copy_recent(self.db))
         else:
             self._every(0.5, self._dispatch_own)
         return self

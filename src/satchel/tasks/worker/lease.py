@@ -57,7 +57,7 @@ class Lease:
         self.run = msgspec.structs.replace(claimed, fence=claimed.fence + 1, state="running")
         self.task = get_task(db, claimed.task)
         self.log = Log()
-        self.session: Session = load_run(db, self.run, self.log, self.task.worktree, resuming=True)
+        self.session: Session = load_run(db, self.run, self.log, resuming=True)
         self._usage = {event.number: event for event in self.log.events(self.session) if isinstance(event, Usage)}
         self.collected = self.log.last_number(self.session)
         self._unsent: list[Event] = []
@@ -111,6 +111,7 @@ class Lease:
         if events:
             last = last_position(db, run.task)
             replace = "ON CONFLICT (task, run, number) DO UPDATE SET position = excluded.position, data = excluded.data"
+            replace += " WHERE events.data != ''"  # what was forgotten meanwhile stays so
             for position, event in enumerate(events, last + 1):
                 row = {"number": event.number, "position": position, "data": msgspec.json.encode(event).decode()}
                 db.insert("events", replace, task=run.task, run=run.number, **row)

@@ -39,7 +39,7 @@ def opening(
             Budget(budget // 4).head(f"# About this run\n{indent(run.context, '  ')}", "There was no room for more.")
         )
     earlier = list_runs(lease.db, task.id)[: run.number - 1]
-    runs = [(other, load_run(lease.db, other, lease.log, str(worktree.root))) for other in earlier]
+    runs = [(other, load_run(lease.db, other, lease.log)) for other in earlier]
     if any(lease.log.events(lease.session, [Call], texts=[])) and (task.agent or not was_prompted(lease)):
         runs.append((run, lease.session))  # this agent cannot resume the run, so it reads what happened
     past = history(lease.log, runs, budget - tokens.count("\n\n".join(head + tail)) - 4, opener)
@@ -61,7 +61,7 @@ def _handoffs(lease: Lease, budget: int, opener: Callable[[str], str]) -> list[s
     for other in earlier:
         runs = list_runs(lease.db, other.id)
         run = next((run for run in reversed(runs) if run.seconds and run.ended), runs[-1])
-        session = load_run(lease.db, run, lease.log, other.worktree)
+        session = load_run(lease.db, run, lease.log)
         here = other.origin == lease.task.origin
         where = "is in this worktree already" if here else f"is on the branch {other.branch} of {other.origin}"
         title = f"# Task {other.id} came before this one: {other.title}\nIt is done, and its result {where}.\n"

@@ -16,10 +16,12 @@ from satchel.base.text import one_line, printable, shorten
 from satchel.log.events import Stop
 from satchel.tasks.actions import cancelled_message
 from satchel.tasks.config import OUTSIDE_WINDOW, command_environment, user_settings
+from satchel.tasks.git.tidying import tidy
 from satchel.tasks.git.worktree import Worktree
+from satchel.tasks.sessions import copy_runs
 from satchel.tasks.store.database import DatabaseError
 from satchel.tasks.store.queries import get_run, list_runs
-from satchel.tasks.store.records import Problem, RunError, RunState
+from satchel.tasks.store.records import DELIVERED, Problem, RunError, RunState
 from satchel.tasks.worker.delivery import deliver
 from satchel.tasks.worker.lease import Fenced, Interrupted, Lease, repeating
 from satchel.tasks.worker.opening import opening, was_prompted
@@ -32,13 +34,16 @@ _STOPS: dict[RunState, Literal["completed", "error", "interrupted"]] = {
     "failed": "error",
     "cancelled": "interrupted",
 }
-_DELIVERED = ("checks", "no changes", "agent", "limit")  # these failures still push what there is
+_LOOK_SECONDS, _LOOKING_SHARE = 1, 0.02  # between looks at the files, and the most of its time that these take
+_TIME_KEPT = 15  # seconds between records of how long the agent has worked
+_COPY_SECONDS = 2  # between copies of new events to the project's log
 _HISTORY_SHARE = 3  # the opening takes at most a third of the window
 
 
 def perform(lease: Lease, step: Phase) -> None:
     """Run a step. Whatever stops it, the work is saved and the run is left in a state that says what to do."""
-    with suppress(Fenced), lease.log, lease.watching():
+    copy = partial(copy_runs, lease.db, lease.task.id)
+    with suppress(Fenced), lease.log, lease.watching(), repeating(_COPY_SECONDS, copy):
         if step is work_step and lease.run.phase == "delivery" and not lease.moved:
             return
         worktree = None
@@ -50,6 +55,9 @@ def perform(lease: Lease, step: Phase) -> None:
             raise
         except Exception as error:
             _end(lease, worktree, *_ending(lease, error))
+    with suppress(SatchelError, OSError):  # the run is stored, and a later round makes up for these
+        copy()
+        tidy(lease.db, lease.task.id)
 
 
 def _ending(lease: Lease, error: Exception) -> tuple[RunState, Problem, str]:
@@ -73,16 +81,21 @@ def work_step(lease: Lease, worktree: Worktree) -> None:
     if lease.run.phase == "delivery":
         return
     conflicts = _merge_news(lease, worktree)
-    lease.write(start_tree=lease.run.start_tree or _start_tree(lease, worktree), message="The agent is working.")
-    began, saved = time.monotonic() - lease.run.seconds, lease.collected
+    start_tree = lease.run.start_tree or _start_tree(lease, worktree)
+    lease.write(start_tree=start_tree, worktree=str(worktree.root), message="The agent is working.")
+    began, due, tree = time.monotonic() - lease.run.seconds, 0.0, ""
 
     def checkpoint() -> None:
-        nonlocal saved
-        if saved != lease.collected:
-            saved = lease.collected
-            save(lease, worktree, seconds=time.monotonic() - began)
+        """Save the files if they have changed. In a large repository, looking takes long and is done less often."""
+        nonlocal due, tree
+        if (start := time.monotonic()) >= due:
+            if (now := worktree.tree()) != tree:
+                save(lease, worktree, tree=now, seconds=start - began)
+            elif start - began > lease.run.seconds + _TIME_KEPT:
+                lease.write(seconds=start - began)
+            due, tree = start + (time.monotonic() - start) / _LOOKING_SHARE, now
 
-    with repeating(user_settings().takeover_seconds / 2, checkpoint):
+    with repeating(_LOOK_SECONDS, checkpoint):
         outcome = _call_agent(lease, worktree, conflicts)
     lease.collect()
     reported = {"cost": outcome.cost} if lease.task.agent else {}  # our own agent's cost follows from its events
@@ -101,7 +114,7 @@ def deliver_step(lease: Lease, worktree: Worktree) -> None:
 def _start_tree(lease: Lease, worktree: Worktree) -> str:
     """What the run is compared with. Work that an earlier run could not deliver counts as this one's."""
     earlier = [run for run in list_runs(lease.db, lease.task.id) if run.start_tree]
-    undelivered = earlier and earlier[-1].state != "done" and earlier[-1].problem not in _DELIVERED
+    undelivered = earlier and earlier[-1].state != "done" and earlier[-1].problem not in DELIVERED
     return earlier[-1].start_tree if undelivered else worktree.tree()
 
 

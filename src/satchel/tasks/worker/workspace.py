@@ -1,4 +1,4 @@
-"""Getting a task's worktree ready on this machine, saving what is in it, and clearing old ones away."""
+"""Getting a task's worktree ready on this machine, and saving what is in it."""
 
 import re
 import secrets
@@ -9,9 +9,8 @@ from pathlib import Path
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError
 from satchel.base.masking import mask
-from satchel.base.project import find_project
-from satchel.tasks.config import project_commands, tasks_folder
-from satchel.tasks.git.remotes import cached_clone
+from satchel.tasks.config import project_commands, worktree_folders
+from satchel.tasks.git.remotes import cached_clone, own_checkout
 from satchel.tasks.git.worktree import Worktree
 from satchel.tasks.store.database import Database
 from satchel.tasks.store.queries import predecessors, task_on
@@ -27,7 +26,8 @@ def open_worktree(lease: Lease) -> Worktree:
     task = lease.task
     root = Path(task.worktree)
     # Another worker's data folder may be in sight, on a shared disk, but its clone is not ours.
-    old = Worktree(root, task.remote) if root.is_relative_to(tasks_folder()) and (root / ".git").exists() else None
+    is_ours = any(map(root.is_relative_to, worktree_folders()))
+    old = Worktree(root, task.remote) if is_ours and (root / ".git").exists() else None
     try:
         worktree = old if old and not lease.moved else _new_worktree(lease, old)
     except GitError as error:
@@ -46,7 +46,7 @@ def fetch(lease: Lease, worktree: Worktree) -> None:
     task = lease.task
     bases = [task.base or worktree.default_branch()]
     earlier = same_repository(lease.db, task)
-    if earlier and not task.worktree:
+    if earlier and not task.has_begun:
         bases.insert(0, earlier[-1].branch)
     # A base that is another task's branch gives way to that task's own base, once it is merged or deleted.
     candidates = [name for base in bases for name in _unmerged(lease.db, base)]
@@ -80,9 +80,9 @@ def commands(task: Task, worktree: Worktree) -> tuple[str, str]:
         raise RunError("setup", f"{problem} Then run `satchel task retry {task.id}`.") from error
 
 
-def save(lease: Lease, worktree: Worktree, *, pushed: bool = False, **changes: object) -> None:
+def save(lease: Lease, worktree: Worktree, *, tree: str = "", pushed: bool = False, **changes: object) -> None:
     """Store the diff for readers, and the work that is not pushed for the next worker, with the events so far."""
-    tree = worktree.tree()
+    tree = tree or worktree.tree()
     diff = worktree.diff(lease.task.base, tree)
     if len(diff) > _LONGEST_DIFF:
         whole = f"git diff {worktree.fork_point(lease.task.base)[:12]}"
@@ -98,28 +98,10 @@ def unreachable(task: Task, error: GitError) -> RunError:
     return RunError("repository", f"{task.origin} cannot be read: {str(error).rstrip('.')}. {step}")
 
 
-def tidy(db: Database) -> None:
-    """Remove the worktrees that no task needs any more, unless they hold work that is on no branch."""
-    for marker in tasks_folder().glob("worktrees/*/branch"):
-        with suppress(GitError, OSError):
-            task = task_on(db, marker.read_text("utf-8"))
-            for root in (entry.parent for entry in marker.parent.glob("*/.git")):
-                if task and not task.active and (task.state in ("merged", "closed") or task.worktree != str(root)):
-                    worktree = Worktree(root, task.remote)
-                    unused = not root.with_name("ready").exists() and task.worktree != str(root)
-                    if unused or _all_on_a_branch(worktree):
-                        worktree.remove()
-
-
-def _all_on_a_branch(worktree: Worktree) -> bool:
-    loose = worktree.git("rev-list", "-1", "HEAD", "--not", "--branches", "--glob=refs/worktree/fetched")
-    return not loose and worktree.is_clean()
-
-
 def _new_worktree(lease: Lease, old: Worktree | None) -> Worktree:
     task = lease.task
     name = re.sub(r"[^\w.-]", "-", Path(task.repo).name.removesuffix(".git"))
-    root = tasks_folder() / "worktrees" / f"{task.id}-{secrets.token_hex(3)}" / f"{name}-{task.id}"
+    root = worktree_folders()[-1] / f"{task.id}-{secrets.token_hex(3)}" / f"{name}-{task.id}"
     worktree = Worktree.create(_local_repository(task), root, task.remote)
     root.with_name("branch").write_text(task.branch, encoding="utf-8")
     try:
@@ -152,7 +134,7 @@ def _unpushed_work(lease: Lease, worktree: Worktree, old: Worktree | None) -> st
 
 
 def _local_repository(task: Task) -> Path:
-    if task.repo != task.remote and (project := find_project(task.repo)).git_dir and project.root == Path(task.repo):
+    if project := own_checkout(task):
         return project.root
     if task.remote:
         return cached_clone(task.remote)

@@ -1,0 +1,74 @@
+"""Plans that are proposed in the background. Each is stored first, so that a restart or a failure loses nothing."""
+
+import json
+import socket
+import threading
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from satchel.base.masking import mask
+from satchel.tasks.plans.planner import check_request, write_plan
+from satchel.tasks.plans.saved import save_plan
+from satchel.tasks.store.database import Database, as_id, atomic
+
+_working: dict[int, threading.Thread] = {}
+_starting = threading.Lock()
+
+
+class Proposal(Struct, frozen=True):
+    id: int
+    request: str
+    repos: str  # one a line
+    reports: str  # JSON: what has been found so far, by repository
+    progress: str
+    error: str
+
+
+def list_proposals(db: Database) -> list[Proposal]:
+    """This machine's, since their repositories are its folders."""
+    query = "SELECT * FROM proposals WHERE machine = :machine ORDER BY id DESC"
+    return db.records(Proposal, query, machine=socket.gethostname())
+
+
+def add_proposal(db: Database, request: str, repos: Sequence[str]) -> None:
+    places = "\n".join(repository.place for repository in check_request(request, repos))
+    db.insert("proposals", request=mask(request), repos=places, machine=socket.gethostname(), progress="Starting")
+
+
+def drop_proposal(db: Database, proposal: int) -> bool:
+    return bool(db.rows("DELETE FROM proposals WHERE id = :id RETURNING 1", id=as_id(proposal)))
+
+
+def retry_proposal(db: Database, proposal: int) -> None:
+    db.update("proposals", {"id": as_id(proposal)}, error="", progress="Starting")
+
+
+def carry_on(db: Database) -> None:
+    """Work on each proposal that has not failed, and that this process is not working on."""
+    with _starting:
+        busy = {number for number, thread in _working.items() if thread.is_alive()}
+        for proposal in list_proposals(db):
+            if not proposal.error and proposal.id not in busy:
+                _working[proposal.id] = threading.Thread(target=_work, args=(db, proposal), daemon=True)
+                _working[proposal.id].start()
+
+
+def _work(db: Database, proposal: Proposal) -> None:
+    this, reports = {"id": proposal.id}, json.loads(proposal.reports)
+
+    def say(line: str) -> None:
+        db.update("proposals", this, progress=line, reports=json.dumps(dict(reports)))
+
+    try:
+        repositories = check_request(proposal.request, proposal.repos.splitlines())
+        _finish(db, proposal, write_plan(proposal.request, repositories, reports, say))
+    except Exception as error:  # nobody else would hear of it
+        if threading.main_thread().is_alive():  # or else it only met the end of the process
+            db.update("proposals", this, error=mask(str(error)) or type(error).__name__)
+
+
+@atomic
+def _finish(db: Database, proposal: Proposal, text: str) -> None:
+    if drop_proposal(db, proposal.id):  # or it was discarded, or another server finished it
+        save_plan(db, text)
