@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint e2e bench snapshots
+.PHONY: demo test lint e2e live bench snapshots
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -30,6 +30,10 @@ lint: .venv/dev
 
 e2e: .venv/dev
 	$(BIN)/pytest -q -o addopts=--import-mode=importlib --durations=10 tests/e2e
+
+live: .venv/dev
+	@test -n "$(REPO)" || { echo "Name a scratch repository on GitHub: make live REPO=owner/name"; exit 2; }
+	SATCHEL_TEST_LIVE_REPO=$(REPO) $(BIN)/pytest -q -o addopts=--import-mode=importlib tests/e2e/test_live.py
 
 bench: .venv/dev
 	@code=0; for script in benchmarks/bench_*.py; do \

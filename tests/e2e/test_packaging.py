@@ -91,7 +91,7 @@ def test_the_base_install_works_offline_and_says_how_to_add_an_extra(installer, 
     assert "--max-cost" in offline(program, "chat", "--help").stdout
     for command in (["chat"], ["explore", "tax"]):
         assert "needs the extra `agent`" in offline(program, *command, code=2).stderr
-    for command in (["task", "list"], ["plan", "list"], ["worker"], ["serve"]):
+    for command in (["task", "list"], ["plan", "list"], ["worker"]):
         message = offline(program, *command, code=2).stderr
         assert "needs the extra `tasks`" in message
     if (installer == "uv") == (source == "git"):  # each installer and each source once is enough, as this is slow

@@ -21,6 +21,7 @@ JOBS = {
     "Lasting knowledge": ["memory", "sources"],
     "Run agents": ["chat", "explore", "task", "plan", "worker", "serve"],
 }
+EXTRAS = {"chat": "agent", "explore": "agent", "task": "tasks", "plan": "tasks", "worker": "tasks"}
 EXAMPLES = """\b
 Examples:
   satchel                    where the latest session here stands
@@ -49,10 +50,10 @@ class Commands(click.Group):
 
             near = get_close_matches(args[0], self.list_commands(ctx), n=1)
             raise click.UsageError(f"There is no command {args[0]}." + (f" Did you mean {near[0]}?" if near else ""))
-        if args[0] in JOBS["Run agents"] and not (ctx.resilient_parsing or {"-h", "--help"} & set(args)):
+        if args[0] in EXTRAS and not (ctx.resilient_parsing or {"-h", "--help"} & set(args)):
             from satchel.cli.extras import require_extra
 
-            require_extra(args[0], "agent" if args[0] in ("chat", "explore") else "tasks")
+            require_extra(args[0], EXTRAS[args[0]])
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:

@@ -4,10 +4,9 @@ import os
 import time
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 
 from satchel.base.errors import SatchelError
-from satchel.base.project import Project
+from satchel.base.project import Project, find_project
 from satchel.history.sessions import open_log
 from satchel.log.store import Log, Session
 from satchel.tasks.config import tasks_folder
@@ -20,12 +19,10 @@ HARNESS = "task"
 _CLOCK_SLACK = 300  # seconds by which two machines may differ
 
 
-def log_path(task: Task) -> Path | None:
-    """The log of the task's checkout, or else of this machine's clone of its remote."""
-    if project := own_checkout(task):
-        return project.log_path
-    clone = clone_path(task.remote).resolve()
-    return Project(clone, clone).log_path if task.remote and clone.exists() else None
+def project_of(task: Task) -> Project | None:
+    """The task's checkout, or else this machine's clone of its remote."""
+    clone = clone_path(task.remote)
+    return own_checkout(task) or (find_project(clone) if task.remote and clone.exists() else None)
 
 
 def session_of(log: Log, task: Task, run: Run) -> Session:
@@ -36,8 +33,8 @@ def session_of(log: Log, task: Task, run: Run) -> Session:
 def copy_runs(db: Database, number: int) -> None:
     """Bring the copies of a task's runs up to date."""
     task = get_task(db, number)
-    if path := log_path(task):
-        with open_log(path) as log:
+    if project := project_of(task):
+        with open_log(project.log_path) as log:
             copy_into(log, db, task)
 
 

@@ -135,9 +135,9 @@ def recall(site: Site, form: Form, task: int) -> Response:
 def conversation(site: Site, form: Form, task: int, run: int) -> Response:
     """A run on the page that every session has."""
     found = queries.get_task(site.db, task)
-    if not (path := sessions.log_path(found)):
+    if not (project := sessions.project_of(found)):
         raise NotFoundError(f"This machine has no copy of {found.repo}. `satchel task show {task}` has the events.")
-    with open_log(path) as log:
+    with open_log(path := project.log_path) as log:
         sessions.copy_into(log, site.db, found)
         session = sessions.session_of(log, found, queries.get_run(site.db, task, run))
     return see(f"/sessions/{quote(path.parent.name)}/{session.name}")
