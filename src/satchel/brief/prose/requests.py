@@ -1,5 +1,7 @@
 """Whether a message of the user's means something by itself, and what it answers if not."""
 
+import re
+
 from satchel.base.patterns import holds
 from satchel.brief.prose.excerpts import sentences
 
@@ -11,6 +13,7 @@ _ASSENT = (
     r"|^\W*(?:[a-d][.):,]|[a-d] (?:and|or|please)\b|\d\d?\b)"
 )
 _POINTER = r"\b(?:it|that|this|them|those|these|both|rest|above|one)\b|(?:^|[ (])#?\d\d?(?:$|[ ,)?!]|\.(?:$| ))| [b-d]$"
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 _CHOICE = r"(?i)^[\s#*|_(-]*(?:(?:option|issue|step) )?(?:#?\d\d?|[A-E])\**(?:[.):]| \|)"
 
 
@@ -54,3 +57,12 @@ def question_in(reply: str, limit: int) -> str:
     width = max((limit - len(closing)) // len(choices), 50)
     choices = [line if len(line) <= width else line[: width - 1] + "…" for line in choices[-(limit // 50) :]]
     return "\n".join([*choices, "…", closing])
+
+
+def picked(answer: str) -> str:
+    """A pattern for the marks of the options that a short answer names, as `3|c` for "the third one"."""
+    words = re.findall(r"\w+", answer.lower()) if len(answer) < 200 else []
+    places = {_ORDINALS.index(word) + 1 for word in words if word in _ORDINALS}
+    places |= {int(word) for word in words if word in tuple("123456789")}
+    places |= {ord(word) - 96 for word in words if word in tuple("bcde") or (word == "a" and len(words) < 3)}
+    return "|".join(f"{place}|{chr(96 + place)}" for place in sorted(places))

@@ -1,0 +1,96 @@
+"""Splitting Markdown into passages, each with the line that it cannot be read without."""
+
+import re
+
+from msgspec import Struct
+
+from satchel.brief.prose.cues import LEANING
+from satchel.brief.prose.excerpts import sentences
+
+_LONG = 320  # characters; a longer paragraph is split between sentences
+_INLINE = 160  # a code block of one line up to this long is a command or a name, and stays with its sentence
+_BULLET = r"(?:[-*+•]|\d{1,3}[.)]|[A-E][.)]) +"
+
+
+class Passage(Struct):
+    sentences: list[str]
+    parent: int | None = None  # the place of its heading, its list's lead or the paragraph that it goes on from
+    bullet: str = ""  # with its indentation
+    is_title: bool = False  # it says nothing without what stands under it
+
+    @property
+    def text(self) -> str:
+        return self.bullet + " ".join(self.sentences)
+
+
+def passages(text: str) -> list[Passage]:
+    """In order. Emphasis, link targets on this machine and blocks of code are left out, and no word is changed."""
+    found: list[Passage] = []
+    heading: int | None = None
+    paragraph: int | None = None
+    items: list[tuple[int, int]] = []  # the list items or the table head that are open: indentation and place
+    for indent, line in _lines(text):
+        bullet = re.match(_BULLET, line)
+        if line.startswith("#") or (line.startswith("**") and line.rstrip(":").endswith("**") and len(line) < 60):
+            heading, paragraph, items = len(found), None, []
+            found.append(Passage([_plain(line.lstrip("# "))], is_title=True))
+        elif line.startswith("|") and not (items and items[-1][0] < 0):
+            items = [(-1, len(found))]
+            found.append(Passage([_plain(line)], _lead(found, paragraph, heading), is_title=True))
+        elif line.startswith("|"):
+            found.append(Passage([_plain(line)], items[-1][1]))
+        elif bullet or (items and indent > items[0][0] >= 0):
+            items = [(depth, place) for depth, place in items if 0 <= depth < indent]
+            parent = items[-1][1] if items else _lead(found, paragraph, heading)
+            mark = "  " * len(items) + (bullet[0] if bullet else "")
+            items += [(indent, len(found))] if bullet else []
+            _add(found, line[bullet.end() if bullet else 0 :], parent, mark)
+        else:
+            parent = paragraph if paragraph is not None and line.startswith(LEANING) and not items else heading
+            paragraph, items = _add(found, line, parent), []
+    return found
+
+
+def _lead(found: list[Passage], paragraph: int | None, heading: int | None) -> int | None:
+    """What a list or a table stands under."""
+    return paragraph if paragraph is not None and found[paragraph].text.endswith((":", "：")) else heading
+
+
+def _add(found: list[Passage], line: str, parent: int | None, bullet: str = "") -> int:
+    """Add a paragraph, and return the place of its last part."""
+    first = len(found)
+    found.append(Passage([], parent, bullet))
+    for sentence in sentences(_plain(line)):
+        if found[-1].sentences and len(found[-1].text) + len(sentence) > _LONG:
+            found.append(Passage([], len(found) - 1 if sentence.startswith(LEANING) else first, " " * len(bullet)))
+        found[-1].sentences.append(sentence)
+    found[-1].is_title = len(line) < 50 and found[-1].text.endswith((":", "："))
+    return len(found) - 1
+
+
+def _lines(text: str) -> list[tuple[int, str]]:
+    """Each paragraph, list item or row on one line, with its indentation."""
+    lines: list[tuple[int, str]] = []
+    for place, part in enumerate(re.split(r"(?m)^[ \t]*```.*", text)):
+        if place % 2:
+            code = part.strip()
+            if lines and lines[-1][1].rstrip("*").endswith(":") and "\n" not in code and 0 < len(code) <= _INLINE:
+                lines[-1] = lines[-1][0], f"{lines[-1][1]} `{code}`"
+            continue
+        wrapped = False
+        for line in part.splitlines():
+            words = line.strip().lstrip("> ")
+            if wrapped and words[:1].islower():
+                lines[-1] = lines[-1][0], f"{lines[-1][1]} {words}"
+            elif words.strip("-=|:*_─━ ") and not words.startswith(("::", "<")):
+                lines.append((len(line) - len(line.lstrip()), words))
+            wrapped = bool(lines) and len(words) >= 60 and not words.endswith((".", "?", "!", "|"))
+    return lines
+
+
+def _plain(line: str) -> str:
+    if "](" in line:
+        line = re.sub(r"\[([^\]\n]{1,200})\]\(<?(?:/|[A-Za-z]:[/\\])[^)\n]*\)", r"\1", line)
+    if "**" in line and "/**" not in line and "**/" not in line and not line.count("**") % 2:
+        line = line.replace("**", "")
+    return " ".join(line.split())
