@@ -12,13 +12,13 @@ def _set(listed: str) -> frozenset[str]:
 
 
 GUESS = _set("""might, maybe, perhaps, probably, likely, possibly, could be, could also, may be, may have, i suspect,
-    i wonder, my guess, hypothesis, i think, seems like, hmm""")
+    i wonder, my guess, hypothesis, i think, seems like, hmm, suggests, unless""")
 PROGRESS = _set("""still running, still pending, is pending, are pending, still waiting, waiting for, waiting on, queued,
     in progress, is running, are running, now running, still compiling, is compiling, still going, so far, is underway,
-    remain pending, remains pending, still building""")
+    remain pending, remains pending, still building, is linking, link stage, skill""")
 STATUS = PROGRESS | _set("""pass, passes, passed, passing, fail, fails, failing, green, clean, pending, is up, is down,
     works, broken, unresolved, resolved, uncommitted, pushed, merged""")
-DIAGNOSIS = _set("""issue is, problem is, cause is, root cause, bug is, real issue, real problem, real bug, culprit,
+DIAGNOSIS = _set("""issue is, problem is, cause is, root cause, bug is, key finding, real issue, real problem, real bug, culprit,
     caused by""")
 CAUSE = DIAGNOSIS | _set("""because, cause, causes, caused, issue was, problem was, fix is, fix was, due to, turns out,
     found it, confirmed, which means, this means, that's why, the reason, failure is, failed with, bug, requires""")
@@ -26,9 +26,10 @@ DECISION = _set("""instead, rather than, decided, decision, agreed, recommend, r
     on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only, no longer, prefer,
     remaining, remains, still, not yet, next step, next steps, todo, blocked, workaround, temporary, switched, so i'm,
     so i'll, so i, i will, i'll, total""")
-REVERSAL = _set("""actually, was wrong, were wrong, my mistake, i misread, correction, turns out, turned out, ruled out,
+REVERSAL = _set("""actually no, no actually, is actually, was actually, was wrong, were wrong, my mistake, i misread, correction, turns out, turned out, ruled out,
     after all, scratch that, red herring, not the, isn't the, wasn't the, reverted, on reflection, i take, superseded,
     supersedes, real cause, real issue, real problem, real bug""")
+PAST = _set("was, were, had, previously, before")
 OBJECTION = _set("wrong, incorrect, that's not, thats not, not true, not what, nope, didn't work, still broken")
 FLOURISH = _set("let me, here's a, here is, here's the, here's what, feel free, hope this")
 LEANING = ("This ", "That ", "That's ", "That’s ", "It ", "It's ", "These ", "Those ", "They ", "But ", "So ", "And ", "Or ")
@@ -38,12 +39,12 @@ _COMMON = _set("""the, and, for, that, this, with, from, are, was, were, has, ha
     you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still, already, see,
     need, needs, like, both, each, more, good, great, done, right, now, well, very, that's, there's, here's, actually""")
 _FILLER = _COMMON | _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch,
-    point, question, call, idea, you're, absolutely, sure, thanks, finally, clear, understand, confirmed, makes, sense""")
-_CHANGES = _set("""add, adding, fix, fixing, use, using, switch, switching, replace, replacing, remove, removing, revert,
-    reverting, rename, renaming, move, moving, keep, keeping, leave, leaving, pin, pinning, change, changing, update,
-    updating, delete, drop, dropping, skip, skipping, implement, implementing, revise, make, making, extract, set,
+    point, question, call, idea, you're, absolutely, sure, thanks, analysis, challenge, exactly, agreed, yes, yeah, finally, clear, understand, confirmed, makes, sense""")
+_CHANGES = _set("""add, adding, fix, fixing, use, switch, switching, replace, replacing, remove, removing, revert,
+    reverting, rename, renaming, move, keep, keeping, leave, leaving, pin, pinning, change, changing, update,
+    delete, drop, dropping, skip, skipping, implement, implementing, revise, make, making, extract, set,
     refactor, deduplicate, wrap, restore, rewrite, disable, defer, split, simplify""")
-_REASONS = _set("because, instead, rather than, since, so that, to avoid, so it, so the, without")
+_REASONS = _set("because, instead, rather than, since, so that, to avoid, so it, without")
 _DENIALS = _set("not, no, never, isn't, aren't, doesn't, don't, wasn't, didn't, cannot, can't, won't")
 _SPACES = str.maketrans("’" + '`*"()[]{},;:!?—–|<>=/.', "'" + " " * 22)
 _INTENT = (
@@ -78,6 +79,11 @@ def denied(text: str) -> set[str]:
 def is_filler(sentence: str) -> bool:
     """As "Good catch!" and "There it is."."""
     return sentence.isascii() and all(word in _FILLER or (len(word) < 3 and word.isalpha()) for word in _words(sentence))
+
+
+def wavers(text: str) -> bool:
+    """Whether it opens as an agent does that is thinking aloud."""
+    return text.startswith(("Wait", "But wait", "Actually", "But actually", "Hmm", "But hold on", "Hold on", "Or maybe"))
 
 
 def intent(sentence: str) -> re.Match[str] | None:

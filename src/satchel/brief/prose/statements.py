@@ -12,6 +12,7 @@ from satchel.brief.prose.passages import Passage, passages
 from satchel.brief.prose.requests import picked
 
 _LONGEST = 12_000  # characters that are read of one message
+K = dict(rep=.55, fin=1.35, way=.6, way2=.7, spread=.3, old=.5, half=12, ends=1.25, pow=.95, cause=1.5, dec=1.3, code=1.15, echo=.6)
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
 
 
@@ -40,58 +41,67 @@ class _Claim(Struct):
     phrases: set[str]
     terms: set[str]
     denied: set[str]
+    above: "_Claim | None"
+    overturned: bool = False
+
+    def stands(self) -> bool:
+        return not self.overturned and (self.above is None or self.above.stands())
 
 
 def statements(messages: Sequence[Message]) -> list[Statement]:
     """In order, without narration, old guesses, old progress reports and what a later statement overturns."""
     claims: list[_Claim] = []
-    stretch = 0
-    for place, message in enumerate(messages):
-        age = len(messages) - 1 - place
-        claims += _claims(message, stretch, _weight(message, age), is_live=age < _LIVE)
-        stretch += message.final or message.before_edit
+    stretch, ahead = 0, 0  # `ahead` counts the messages from this one to the end of its stretch
+    for age, message in enumerate(reversed(messages)):
+        stretch, ahead = (stretch + 1, 0) if message.final or message.before_edit else (stretch, ahead + 1)
+        claims[:0] = _claims(message, stretch, _weight(message, age, ahead), is_live=age < _LIVE)
     later: dict[str, list[int]] = defaultdict(list)
     for place, claim in reversed(list(enumerate(claims))):
         for other, shared in Counter(chain.from_iterable(later[term][-12:] for term in claim.terms)).most_common(4):
-            claim.statement.worth *= _standing(claim, claims[other], shared)
+            _compare(claim, claims[other], shared)
         for term in claim.terms:
             later[term].append(place)
-    _keep_last_causes(claims)
-    return [claim.statement for claim in claims if claim.statement.worth]
+    # An agent that names a cause, changes nothing and names another has given up the first.
+    causes = [claim for claim in claims if claim.phrases & cues.DIAGNOSIS and not claim.message.is_report]
+    for claim, then in pairwise(causes):
+        is_rival = claim.stretch == then.stretch and claim.message is not then.message
+        claim.overturned |= is_rival and len(claim.terms & then.terms) < min(4, len(claim.terms) / 2)
+    return [claim.statement for claim in claims if claim.statement.worth and claim.stands()]
 
 
-def _weight(message: Message, age: int) -> float:
-    kind = 0.55 if message.is_report else 1.35 if message.final else 1.3 if message.before_edit else 1
-    spread = min(1, 900 / (len(message.text) + 1)) ** 0.3  # a long reply says less in each line
+def _weight(message: Message, age: int, ahead: int) -> float:
+    """A search ends in an edit or an answer, and what was said on the way there counts for less."""
+    kind = K["rep"] if message.is_report else K["fin"] if message.final else K["way"] + K["way2"] / (1 + ahead / 2)
+    spread = min(1, 900 / (len(message.text) + 1)) ** K["spread"]  # a long reply says less in each line
     doubted = 0.4 if cues.phrases(message.answer[:80]) & cues.OBJECTION else 1
-    return float(kind * spread * doubted * (0.45 + 0.75 / (1 + age / 12)))
+    return float(kind * spread * doubted * (K["old"] + (1.2 - K["old"]) / (1 + age / K["half"])))
 
 
 def _claims(message: Message, stretch: int, weight: float, *, is_live: bool) -> list[_Claim]:
     text = message.text
     if len(text) > _LONGEST:
-        opening = text[: _LONGEST * 2 // 3].rpartition("\n")[0]
-        text = opening + "\n```" * (opening.count("```") % 2)
+        text = text[:_LONGEST].rpartition("\n")[0]
     parts = passages(text)
-    parents = {part.parent for part in parts if part.bullet or part.text.startswith("|")}
+    leads = {part.parent for part in parts if part.bullet or part.text.startswith("|")}
+    is_musing = not message.final and not message.is_report and any(cues.wavers(part.text) for part in parts[1:])
     choice = picked(message.answer)
-    made: dict[int | None, Statement] = {}
-    claims: list[_Claim] = []
+    made: dict[int | None, _Claim] = {}
     for place, part in enumerate(parts):
         if part.parent is not None and part.parent not in made:
             continue
-        kept = _kept(part, message, is_live=is_live, leads=place in parents or part.is_title)
-        if not kept:
+        kept = _kept(part, message, is_live=is_live, leads=place in leads or part.is_title)
+        phrases, terms, above = cues.phrases(kept), cues.terms(kept), made.get(part.parent)
+        if not kept or (is_musing and place and not phrases & cues.DIAGNOSIS):
             continue
-        phrases, terms = cues.phrases(kept), cues.terms(kept)
-        worth = 0 if part.is_title else weight * _worth(kept, phrases, len(terms))
-        if part.parent is None and not (claims and place + 1 < len(parts)):
-            worth *= 1.25  # a reply opens with its answer, and closes with its verdict
+        is_slight = len(terms) < (2 if message.final or is_live or above else 4)
+        worth = 0 if part.is_title or is_slight else weight * _worth(kept, phrases, len(terms))
+        if not above and not (made and place + 1 < len(parts)):
+            worth *= K["ends"]  # a reply opens with its answer, and closes with its verdict
         if choice and re.match(rf"(?i)\W*(?:option )?(?:{choice})\b[.):]", part.bullet + kept):
             worth = 3 * weight
-        made[place] = Statement(message.number, part.bullet + kept, worth, made.get(part.parent))
-        claims.append(_Claim(made[place], message, stretch, phrases, terms, cues.denied(kept)))
-    return claims
+        statement = Statement(message.number, part.bullet + kept, worth, above.statement if above else None)
+        made[place] = _Claim(statement, message, stretch, phrases, terms, cues.denied(kept), above)
+    return list(made.values())
 
 
 def _kept(part: Passage, message: Message, *, is_live: bool, leads: bool) -> str:
@@ -115,7 +125,7 @@ def _stated(sentence: str, message: Message, *, is_live: bool) -> str:
     if message.final or message.is_report:
         is_offer = sentence.endswith("?") and not message.answer and not is_live
         return "" if is_offer or phrases & cues.FLOURISH else sentence
-    if not is_live and (phrases & cues.GUESS or sentence.endswith("?")):
+    if not is_live and (phrases & cues.GUESS or sentence.endswith("?") or cues.wavers(sentence)):
         return ""
     intent = cues.intent(sentence)
     if intent and not cues.is_decision(sentence[intent.start() :], before_edit=message.before_edit):
@@ -126,31 +136,19 @@ def _stated(sentence: str, message: Message, *, is_live: bool) -> str:
 
 
 def _worth(text: str, phrases: set[str], terms: int) -> float:
-    worth = (min(terms, 24) / 10) ** 0.85
-    worth *= 1.5 if phrases & cues.CAUSE else 1.3 if phrases & cues.DECISION else 1
-    return float(worth * (1.15 if "`" in text or "://" in text else 1))
+    worth = (min(terms, 30) / 10) ** K["pow"]
+    worth *= K["cause"] if phrases & cues.CAUSE else K["dec"] if phrases & cues.DECISION else 1
+    return float(worth * (K["code"] if "`" in text or "://" in text else 1))
 
 
-def _standing(claim: _Claim, later: _Claim, shared: int) -> float:
-    """How much of a statement's worth is left by a later one that shares so many of its terms."""
-    overlap = shared / len(claim.terms)
-    if later.message is claim.message and claim.message.final:
-        return 1
-    if shared >= 2 and overlap >= 0.25 and later.phrases & cues.REVERSAL:
-        return 0
-    if later.message is claim.message or later.message.is_report:
-        return 1
-    if shared >= 2 and overlap >= 0.4 and (claim.denied ^ later.denied) & claim.terms & later.terms:
-        return 0
-    is_status = claim.phrases & cues.STATUS and later.phrases & cues.STATUS and not claim.phrases & cues.CAUSE
-    if is_status and shared >= 2 and overlap >= 0.4:
-        return 0
-    return 0 if overlap >= 0.8 else 0.6 if overlap >= 0.55 else 1
-
-
-def _keep_last_causes(claims: list[_Claim]) -> None:
-    """An agent that names a cause, changes nothing and names another has given up the first."""
-    causes = [claim for claim in claims if claim.phrases & cues.DIAGNOSIS and not claim.message.is_report]
-    for claim, later in pairwise(causes):
-        if claim.stretch == later.stretch and claim.message is not later.message and len(claim.terms & later.terms) < 4:
-            claim.statement.worth = 0
+def _compare(claim: _Claim, later: _Claim, shared: int) -> None:
+    """Note what a later statement, which shares so many terms with this one, does to it."""
+    overlap, is_cause = shared / len(claim.terms), bool(claim.phrases & cues.CAUSE)
+    if shared < 2 or later.message is claim.message or later.message.is_report or later.phrases & cues.GUESS:
+        return
+    if later.phrases & cues.REVERSAL:
+        claim.overturned |= overlap >= (0.34 if is_cause else 0.25)
+    if overlap >= 0.4:
+        claim.overturned |= bool((claim.denied ^ later.denied) & claim.terms & later.terms) and not claim.phrases & cues.PAST
+        claim.overturned |= bool(claim.phrases & cues.STATUS and later.phrases & cues.STATUS) and not is_cause
+    claim.statement.worth *= 0 if overlap >= 0.85 else K["echo"] if overlap >= 0.55 else 1

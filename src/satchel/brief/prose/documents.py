@@ -1,0 +1,57 @@
+"""The readable part of a plan, an issue or a review, whichever tool brought it."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+_LONGEST = 200_000
+_TITLE = r"(?m)^(?=#{1,3} )"
+_CLOSED = ("isResolved", "resolved", "isOutdated", "isMinimized")
+_MARKUP = r"(?s)<!--.*?-->|<details>.*?</details>|<a .*?</a>|</?(?:sub|sup|img|p|h\d|br|summary|details)\b[^>]*>|!\[[^\]]*\]\([^)]*\)"
+
+
+def without_line_numbers(text: str) -> str:
+    """A file as it was before a read tool numbered its lines."""
+    return re.sub(r"(?m)^ *\d+(?:→|\t|: |\| )", "", text) if re.match(r"\s*\d+(?:→|\t|: |\| )", text) else text
+
+
+def parts(document: str) -> list[str]:
+    """A Markdown document, split at the headings outside its code."""
+    found = [""]
+    for piece in re.split(_TITLE, document[:_LONGEST]):
+        if found[-1].count("```") % 2 or "\n" not in found[-1].strip():
+            found[-1] += piece
+        else:
+            found.append(piece)
+    return [part.strip() for part in found if part.strip()]
+
+
+def is_ticked(part: str) -> bool:
+    """Whether it has boxes to tick, and none is left."""
+    return "[ ]" not in part and "[x]" in part.lower()
+
+
+def posts(output: str) -> list[tuple[str, str]]:
+    """The titles and bodies in an API's answer, each with the file that it is on. Closed threads are left out."""
+    found: dict[str, str] = {}
+    end, decoder, output = 0, json.JSONDecoder(strict=False), output[:_LONGEST]
+    for start in re.finditer(r"(?m)^[\[{]", output):
+        with suppress(ValueError, RecursionError):
+            if start.start() >= end:
+                value, end = decoder.raw_decode(output, start.start())
+                found |= {text: place for place, text in _posts(value, "") if text}
+    return [(place, text) for text, place in found.items()]
+
+
+def _posts(value: Any, place: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and not any(value.get(name) is True for name in _CLOSED):
+        if isinstance(value.get("path"), str):
+            place = value["path"] + (f":{value['line']}" if isinstance(value.get("line"), int) else "")
+        texts = (value.get(name) for name in ("title", "body", "bodyText", "description"))
+        if value.get("body") or value.get("bodyText") or value.get("title"):
+            yield place, re.sub(_MARKUP, "", "\n".join(text for text in texts if isinstance(text, str))).strip()
+        value = list(value.values())
+    for inner in value if isinstance(value, list) else ():
+        yield from _posts(inner, place)
