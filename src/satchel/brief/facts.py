@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from satchel.activity.steps import Lines, Moment, Step
 from satchel.base import paths
+from satchel.brief.prose.statements import Message
 from satchel.log.events import Call, Note, Prompt, Reply, Stop, Summary, Todo
 from satchel.log.store import Session
 
@@ -17,10 +18,15 @@ OPENS_TURN = ("prompt", "command")
 KEPT = 12  # of anything of which only the latest matter
 
 
-class Said(Struct):
+class Said(Struct, eq=False):
     prompt: Prompt
     after: Reply | None  # what the agent had just said
     rules: list[str]  # its sentences that read as standing instructions, or take one back
+
+    @property
+    def ref(self) -> str:
+        """One that is not in this session's log, such as one that was handed over, has it as its key."""
+        return f"e{self.prompt.number}" if self.prompt.number else self.prompt.key
 
 
 class Touch(Struct):
@@ -37,23 +43,24 @@ class Facts(Struct):
     folder: str  # where it works now, and where the paths of `changes` and `reads` start
     said: list[Said] = []
     task: int = 0  # what it started from, if that was not the user: its parent's task, a handoff or a summary
+    task_text: str = ""  # of a handoff, only what is not read back into these facts
+    handed_over: list[str] = []  # a handoff's entries, but for the user's words and the notes
+    attached: dict[str, int] = {}  # the files that came with the user's messages
     state: State = "empty"
     last: Step | Reply | Stop | None = None  # the latest step since the user spoke
-    answers: deque[Reply] = field(default_factory=lambda: deque(maxlen=KEPT))  # replies that ended a turn
-    remarks: deque[Reply] = field(default_factory=lambda: deque(maxlen=KEPT))  # the others
-    in_focus: deque[Reply] = field(default_factory=lambda: deque(maxlen=KEPT))
+    messages: list[Message] = []  # the agent's replies
+    recent: deque[Step] = field(default_factory=lambda: deque(maxlen=400))  # the main thread's steps
     plan: dict[str, Todo] = {}
     plan_number: int = 0
     proposal: Step | None = None
+    began_with_plan: bool = False
     approved_before: bool = False  # an earlier proposal was
     notes: list[Note] = []
     changes: dict[str, Touch] = {}
     reads: dict[str, Touch] = {}
-    searches: deque[Call] = field(default_factory=lambda: deque(maxlen=KEPT))
     rewrites: deque[Step] = field(default_factory=lambda: deque(maxlen=KEPT))
     checks: dict[tuple[str, ...], deque[Step]] = {}  # by what they run
-    commands: deque[Step] = field(default_factory=lambda: deque(maxlen=200))  # the other shell lines
-    git: deque[Step] = field(default_factory=lambda: deque(maxlen=200))  # commits and pushes
+    git: deque[Step] = field(default_factory=lambda: deque(maxlen=200))  # commits, pushes and pull requests
     subagents: list[Step] = []
     tasks: dict[str, int] = {}  # each subagent's first
     findings: dict[str, deque[Reply]] = {}  # each subagent's latest words
@@ -70,6 +77,9 @@ class Facts(Struct):
     @property
     def turn_start(self) -> int:
         return next((said.prompt.number for said in reversed(self.said) if said.prompt.via in OPENS_TURN), 0)
+
+    def requests_since(self, number: int) -> int:
+        return sum(said.prompt.number > number and said.prompt.via in OPENS_TURN for said in self.said)
 
     def brief_paths(self, text: str) -> str:
         """The text with its paths made short."""

@@ -8,13 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from satchel.activity import stored
-from satchel.activity.steps import Git, Step
+from satchel.activity.steps import Git, Step, TextOf
 from satchel.base import paths
 from satchel.base.text import shorten
 from satchel.brief.facts import KEPT, OPENS_TURN, Facts, Said, Touch
-from satchel.brief.prose.excerpts import focus_words, matches
+from satchel.brief.prose.handoffs import read_handoff
 from satchel.brief.prose.instructions import standing_sentences, withdrawals
 from satchel.brief.prose.requests import stands_alone
+from satchel.brief.prose.statements import Message
 from satchel.brief.tree import workplace
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
@@ -35,7 +36,7 @@ from satchel.log.store import Log, Session
 _MAX_PROMPT = 20_000
 
 
-def gather(log: Log, session: Session, focus: str = "", agent: str = "") -> Facts:
+def gather(log: Log, session: Session, agent: str = "") -> Facts:
     """The session's facts or, with `agent`, those of one subagent's thread."""
     kinds = (Prompt, Reply, Plan, Note, Notice, Compaction, Summary, Stop, Branch)
     events = log.events(session, kinds, texts=(Prompt, Reply, Note, Summary, Stop, Branch))
@@ -43,7 +44,7 @@ def gather(log: Log, session: Session, focus: str = "", agent: str = "") -> Fact
     if agent:
         events = (replace(event, agent="") for event in events if event.agent == agent)
         steps = (replace(step, call=replace(step.call, agent="")) for step in steps if step.call.agent == agent)
-    facts = fold(session, events, steps, focus)
+    facts = fold(session, events, steps, stored.texts(log, session))
     _find_threads(log, facts)
     if (
         facts.state == "empty"
@@ -51,7 +52,7 @@ def gather(log: Log, session: Session, focus: str = "", agent: str = "") -> Fact
         and len(threads := {*facts.steps, *facts.findings}) == 1
         and "" not in threads
     ):
-        return gather(log, session, focus, *threads)  # a subagent's transcript, read by itself
+        return gather(log, session, *threads)  # a subagent's transcript, read by itself
     return facts
 
 
@@ -69,8 +70,8 @@ def _find_threads(log: Log, facts: Facts) -> None:
             run.child = max(shared, key=shared.__getitem__)
 
 
-def fold(session: Session, events: Iterable[Event], steps: Iterable[Step], focus: str = "") -> Facts:
-    folding, waiting = _Folding(facts := Facts(session, session.cwd), focus_words(focus)), iter(events)
+def fold(session: Session, events: Iterable[Event], steps: Iterable[Step], text_of: TextOf = lambda _: "") -> Facts:
+    folding, waiting = _Folding(facts := Facts(session, session.cwd), text_of), iter(events)
     event = next(waiting, None)
     for step in chain(steps, [None]):
         while event and (step is None or event.number < step.call.number):
@@ -78,7 +79,7 @@ def fold(session: Session, events: Iterable[Event], steps: Iterable[Step], focus
             event = next(waiting, None)
         if step:
             folding.add_step(step)
-    folding.close_reply(ended_turn=facts.state == "answered")
+    folding.close_reply()
     facts.folder = workplace(session.cwd, folding.worked_in or session.cwd)
     facts.changes = {facts.relative(path): touch for path, touch in folding.changes.values()}
     facts.reads = {facts.relative(path): touch for path, touch in folding.reads.values()}
@@ -94,8 +95,7 @@ def _elsewhere(facts: Facts) -> str:
 
 class _Folding(Struct):
     facts: Facts
-    focus: list[str]
-    reply: Reply | None = None  # the latest, until it is known whether it ended its turn
+    text_of: TextOf
     spoken: Reply | None = None
     ended: bool = False  # the record says that the turn ended after that reply
     worked_in: str = ""
@@ -116,33 +116,51 @@ class _Folding(Struct):
         elif isinstance(event, Notice) and event.source == "task":
             self.facts.tasks.setdefault(event.agent, event.number)
 
-    def close_reply(self, *, ended_turn: bool) -> None:
-        if self.reply:
-            (self.facts.answers if ended_turn else self.facts.remarks).append(self.reply)
-        self.reply = None
+    def close_reply(self) -> None:
+        """Note whether the latest reply ended its turn."""
+        if isinstance(self.facts.last, Reply) and self.facts.state == "answered":
+            self.facts.messages[-1].final = True
+
+    def _prompt(self, prompt: Prompt) -> None:
+        facts = self.facts
+        rules = standing_sentences(shorten(prompt.text, 10 * _MAX_PROMPT))
+        rules += [taken for taken in withdrawals(prompt.text, self.rules) if taken not in rules]
+        self.rules = [*self.rules, *rules][-100:]
+        prompt.text = shorten(prompt.text, _MAX_PROMPT)
+        if facts.last is None and facts.said and stands_alone(facts.said[-1].prompt.text):
+            self.spoken = None  # a new request has come between
+        if isinstance(facts.last, Reply) and not facts.messages[-1].answer:
+            facts.messages[-1].answer = prompt.text
+        facts.said.append(Said(prompt, self.spoken, rules))
+        facts.state = "working"
+        facts.last = None if prompt.via in OPENS_TURN else facts.last
+
+    def _start_from(self, event: Event) -> None:
+        """A handoff's words and notes become this session's, ahead of its own."""
+        facts = self.facts
+        facts.task, facts.task_text = event.number, self.text_of(event.number)
+        if isinstance(event, Notice) and event.source == "satchel" and (given := read_handoff(facts.task_text)):
+            own, facts.said = facts.said, []
+            for prompt in [*given.prompts, *(said.prompt for said in own)]:
+                self._prompt(prompt)
+            facts.task_text, facts.handed_over = given.rest.strip(), given.entries
+            facts.notes[:0] = given.notes
+            facts.state = "answered" if given.was_answered and not own else facts.state
 
     def _conversation(self, event: Event) -> None:
         facts = self.facts
         match event:
             case Prompt():
-                self.close_reply(ended_turn=facts.state == "answered")
-                rules = standing_sentences(shorten(event.text, 10 * _MAX_PROMPT))
-                rules += [taken for taken in withdrawals(event.text, self.rules) if taken not in rules]
-                self.rules = [*self.rules, *rules][-100:]
-                event.text = shorten(event.text, _MAX_PROMPT)
-                if facts.last is None and facts.said and stands_alone(facts.said[-1].prompt.text):
-                    self.spoken = None  # a new request has come between
-                facts.said.append(Said(event, self.spoken, rules))
-                facts.state = "working"
-                facts.last = None if event.via in OPENS_TURN else facts.last
+                self.close_reply()
+                self._prompt(event)
             case Reply():
-                self.close_reply(ended_turn=facts.state == "answered" and not event.interim)
-                self.reply = self.spoken = facts.last = event
+                if not event.interim:
+                    self.close_reply()
+                self.spoken = facts.last = event
+                facts.messages.append(Message(event.number, event.text))
                 self.ended = event.final
                 # Some versions do not record that a call is about to follow. Words that end in a colon say so.
                 facts.state = "working" if event.interim or event.text.rstrip().endswith((":", "：")) else "answered"
-                if matches(event.text, self.focus):
-                    facts.in_focus.append(event)
             case Stop(reason="completed"):
                 facts.state = "answered" if isinstance(facts.last, Reply) else facts.state
                 self.ended = True
@@ -157,9 +175,12 @@ class _Folding(Struct):
                     facts.state = "working"  # a harness compacts by itself only to make another request
             case Summary():
                 facts.summary = event
-                facts.task = event.number if self._is_starting() and not facts.said else facts.task
+                if self._is_starting() and not facts.said:
+                    self._start_from(event)
             case Notice(source="task" | "satchel") if self._is_starting():
-                facts.task = event.number
+                self._start_from(event)
+            case Notice(source="harness") if event.path:
+                facts.attached[event.path] = event.number
             case Branch():
                 facts.branch, facts.branch_number = event.text, event.number
 
@@ -188,14 +209,14 @@ class _Folding(Struct):
             self._git(step, step.git)
         if step.check:
             facts.checks.setdefault(step.check.key, deque(maxlen=KEPT)).append(step)
-        elif step.jobs and not call.agent:
-            facts.commands.append(step)
 
     def _in_turn(self, step: Step) -> None:
         facts, call = self.facts, step.call
         self.checked = call.tool == "satchel"
         if call.tool not in (USER_SHELL, "satchel"):  # neither is a step of the agent's
-            self.close_reply(ended_turn=False)
+            if step.changes and facts.messages and facts.messages[-1].number > facts.turn_start:
+                facts.messages[-1].before_edit = True
+            facts.recent.append(step)
             facts.last, facts.state = step, "working"
         if not call.command or step.changes or step.check or step.commits:  # a look around moves nobody
             self.worked_in = step.folder
@@ -203,15 +224,14 @@ class _Folding(Struct):
             facts.subagents.append(step)
         elif call.action == "propose":
             facts.approved_before |= bool(facts.proposal and facts.proposal.outcome == "ok")
+            facts.began_with_plan = len(facts.recent) == 1 and not facts.said and not facts.messages
             facts.proposal = step
-        elif call.action == "search" and call.label:
-            facts.searches.append(call)
 
     def _git(self, step: Step, git: Git) -> None:
         facts = self.facts
         if git.branch and not step.call.agent:  # some harnesses record the branch only at the start
             facts.branch, facts.branch_number = git.branch, step.call.number
-        if git.commits or git.push:
+        if git.commits or git.push or git.pull_request:
             facts.git.append(step)
         if git.stopped:
             facts.stopped = step

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from satchel.base.budget import Budget
-from satchel.brief.layout import Item, Rank, Section, fit, item
+from satchel.base.text import one_line
+from satchel.brief.layout import Item, Section, fit, item
 from satchel.brief.notes import note_items
 from satchel.brief.render import openings
-from satchel.brief.sections import conversation, work
+from satchel.brief.sections import changes, commands, conversation, findings, progress
+from satchel.brief.sections.sources import sources_section
 from satchel.brief.sections.working_file import working_section
 from satchel.brief.snapshot import Snapshot, session_folder, take_snapshot
 from satchel.log.events import HANDOFF_OPENING, NoteKind
@@ -20,33 +22,39 @@ def handoff(log: Log, session: Session, budget: Budget = DEFAULT_BUDGET, *, open
 
 
 def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
-    facts, text_of = found.facts, found.text_of
+    """`prose/handoffs.py` reads this back by its headings."""
+    facts, noted = found.facts, note_items(found)
 
     def notes(title: str, kind: NoteKind, *more: Item) -> Section:
-        items = [*note_items(found.log, facts, found.root, kind), *more]
-        return Section(title, items or [item(Rank.USEFUL, "None noted.")], title.lower() if items else "")
+        items = [*(entry for note, entry in noted if note.type == kind), *more]
+        return Section(title, items or [item(0.3, "None noted.")], title.lower() if items else "")
 
-    now = conversation.now_section(facts, text_of)
-    now.title = now.title.replace("Now", "Goal", 1)
-    plan = conversation.plan_section(facts, text_of).items
+    goal, now, history = conversation.request_sections(facts)
+    now.title = now.title if goal.items else now.title.replace("Now", "Goal", 1)
+    stop = progress.stop_section(found)
     sections = [
+        goal,
         now,
-        conversation.history_section(facts),
+        history,
+        sources_section(found),
         notes("Findings", "finding"),
         notes("Decisions", "decision"),
         notes("Rejected approaches", "rejected"),
         notes("Open questions", "question"),
         working_section(facts, found.root),
-        work.explored_section(facts, text_of),
-        conversation.claims_section(facts),
-        work.changes_section(found),
-        work.checks_section(facts, found.checks),
-        work.unfinished_section(facts),
-        notes("Next steps", "next", *(entry for entry in plan if not entry.versions[0][1].startswith("- done"))),
-        conversation.stop_section(facts, text_of),
+        findings.earlier_section(facts),
+        findings.findings_section(found, [now, stop]),
+        changes.read_section(facts),
+        changes.changes_section(found),
+        commands.commands_section(found, progress.last_steps(facts)),
+        commands.checks_section(facts, found.checks),
+        progress.unfinished_section(facts),
+        notes("Next steps", "next", *progress.todo_section(facts, with_done=False).items),
+        stop,
     ]
     title = f"{HANDOFF_OPENING} you take over from session {facts.session.name} ({facts.session.harness})."
-    return fit(openings(found, title, opener), sections, budget)
+    where = f" It worked in {one_line(facts.folder, 300)}." if facts.folder else ""
+    return fit([openings(found, title + where, opener)[0], title + where, title], sections, budget)
 
 
 def offer_next(log: Log, root: Path, session: Session) -> None:

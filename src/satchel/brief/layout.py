@@ -1,7 +1,6 @@
-"""Fitting sections into a budget: the most wanted items first, each as fully as there is room for."""
+"""Fitting sections into a budget: across all of them, what is worth most for its size gets room first."""
 
-from collections.abc import Sequence
-from enum import IntEnum
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,46 +8,40 @@ from satchel.base import tokens
 from satchel.base.budget import Budget, Room
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line, printable, shorten
-from satchel.brief.prose.excerpts import focus_words, gist, matches, shortened
+from satchel.brief.prose.excerpts import focus_words, matches, shortened
 
 GAP = " …\n… "
 
-
-class Rank(IntEnum):
-    """Who gets room first. Adding a fraction orders the items of one rank."""
-
-    REQUEST = 0
-    RULE = 1
-    URGENT = 2
-    FOCUS = 3
-    STATE = 4
-    HISTORY = 5
-    USEFUL = 6
-    DETAIL = 7
-    SPARE = 8
+# Worth is counted in plain, recent sentences of the agent's. A full brief has room for one of about 130 bytes.
+REQUEST = 100_000
+RULE = 1000
+URGENT = 40.0
+_FOCUS = 20  # times its worth, for a line that matches
 
 
-class Item(Struct):
-    versions: list[tuple[float, str]]  # rank and text, shortest first
+class Item(Struct, eq=False):
+    versions: list[tuple[float, str]]  # each with the worth that it adds to the one before; shortest first
+    label: str = ""  # of the neighbours that share it, the first shown opens with it and the others are indented
+    parent: "Item | None" = None  # an earlier item of the section, without which this one is not shown
 
 
-class Section(Struct):
+class Section(Struct, eq=False):
     title: str
     items: list[Item]
     noun: str = ""  # names the section where items were left out; without one they go unsaid
 
 
-def item(rank: float, text: str, *fuller: tuple[float, str]) -> Item:
-    versions = [(rank, text)]
+def item(worth: float, text: str, *fuller: tuple[float, str]) -> Item:
+    versions = [(worth, text)]
     for version in fuller:
-        if version[1] != versions[-1][1]:
+        if len(version[1]) > len(versions[-1][1]):
             versions.append(version)
     return Item(versions)
 
 
-def aged(rank: float, age: int) -> float:
-    """The newer an item is, the sooner it gets room within its rank."""
-    return rank + age / (age + 10)
+def fading(worth: float, age: float, half: float) -> float:
+    """Half the worth at the age `half`, and a third at twice that."""
+    return worth / (1 + age / half)
 
 
 def quoted(text: str, ref: str, limit: int) -> str:
@@ -68,77 +61,78 @@ def error_block(lines: list[str]) -> str:
     return "\n  Its error (data):\n" + indented("\n".join(one_line(line, 220) for line in lines), 1400)
 
 
-def claimed(text: str, limit: int) -> str:
-    """An agent's own words."""
-    return indented(gist(text, limit), limit)
+def listed(names: list[str], most: int = 3) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(one_line(name, 200) for name in names[:most]) + more
 
 
-def fit(
-    openings: Sequence[str],
-    sections: Sequence[Section],
-    budget: Budget,
-    focus: str = "",
-) -> str:
+def fit(openings: Sequence[str], sections: Sequence[Section], budget: Budget, focus: str = "") -> str:
     """The text, under the longest opening that leaves some room."""
-    wanted = focus_words(focus)
-    offers = []
-    for s, section in enumerate(sections):
-        for i, entry in enumerate(section.items):
-            in_focus = matches(entry.versions[-1][1], wanted)
-            for v, (rank, text) in enumerate(entry.versions):
-                boost = in_focus and rank > Rank.FOCUS and (v == 0 or not matches(entry.versions[v - 1][1], wanted))
-                offers.append((Rank.FOCUS + rank / 100 if boost else rank, s, i, v, text))
-    offers.sort()
     opening = next((text for text in openings if budget.fits(text * 3)), openings[-1])
-    taken = _choose(
-        offers, sections, budget, opening + _omission("the user's messages (99), explored (99), checks (99)")
-    )
-    while True:
-        text = _text(opening, sections, {(s, i): text for s, i, text in taken}, budget)
+    room = Room(budget)
+    room.take(None, f"{opening}\n\n{_omission(sections, {}, budget)}")
+    taken: list[dict[Item, str]] = []
+    held: dict[Item, tuple[int, str]] = {}  # its version, and what came in with it
+    opened: set[tuple[Section, str | None]] = set()
+    for section, entry, version in _offers(sections, focus):
+        had, extra = held.get(entry, (-1, ""))
+        if had != version - 1:
+            continue
+        parents = {parent: parent.versions[0][1] for parent in _parents(entry) if parent not in held}
+        heads = {(section, None): f"\n## {section.title}\n", (section, entry.label): entry.label[2:]}
+        if not version:
+            extra = "".join(text for key, text in heads.items() if key not in opened) + "  " * bool(entry.label)
+            extra += "".join(f"  {text}\n" for text in parents.values())
+        if room.take(entry, extra + entry.versions[version][1]):
+            held |= dict.fromkeys(parents, (0, "")) | {entry: (version, extra)}
+            opened.update(heads)
+            taken.append(parents | {entry: entry.versions[version][1]})
+    # Parts are counted one by one, and a tokenizer may count them otherwise when they are joined.
+    for count in range(len(taken), -1, -1):
+        text = _text(opening, sections, {entry: line for part in taken[:count] for entry, line in part.items()}, budget)
         if budget.fits(text):
             return text
-        if not taken:
-            raise SatchelError(
-                f"The budget is too small for a brief. Give it {tokens.count(text) + 30} tokens or more."
-            )
-        taken.pop()
+    raise SatchelError(f"The budget is too small for a brief. Give it {tokens.count(text) + 30} tokens or more.")
 
 
-def _omission(what: str) -> str:
-    return f"Left out for room: {what}. Search with recall."
+def _offers(sections: Sequence[Section], focus: str) -> list[tuple[Section, Item, int]]:
+    """Each version of each item, by the worth that it adds for each character that it adds."""
+    wanted, offers = focus_words(focus), []
+    for section in sections:
+        for entry in section.items:
+            best, before = float("inf"), ""
+            above = sum(len(parent.versions[0][1]) for parent in _parents(entry)) // 2  # its siblings share them
+            for version, (worth, text) in enumerate(entry.versions):
+                boost = _FOCUS if matches(text, wanted) and not matches(before, wanted) else 1
+                best = min(best, worth * boost / (len(text) - len(before) + (0 if version else above + 8)))
+                offers.append((best, (section, entry, version)))
+                before = text
+    return [offer for value, offer in sorted(offers, key=lambda offer: -offer[0]) if value]
 
 
-def _choose(
-    offers: list[tuple[float, int, int, int, str]], sections: Sequence[Section], budget: Budget, fixed: str
-) -> list[tuple[int, int, str]]:
-    """The offers taken, in order. A later one for the same item replaces the earlier."""
-    room, taken = Room(budget), []
-    room.take("fixed", fixed)
-    held: dict[tuple[int, int], int] = {}
-    opener: dict[int, int] = {}  # the item that pays for its section's title
-    for _, s, i, version, text in offers:
-        title = f"\n## {sections[s].title}\n" if opener.get(s, i) == i else ""
-        if version > held.get((s, i), -1) and room.take((s, i), title + text):
-            held[s, i] = version
-            opener.setdefault(s, i)
-            taken.append((s, i, text))
-    return taken
+def _parents(entry: Item) -> Iterator[Item]:
+    while entry.parent:
+        yield (entry := entry.parent)
 
 
-def _text(
-    opening: str,
-    sections: Sequence[Section],
-    chosen: dict[tuple[int, int], str],
-    budget: Budget,
-) -> str:
-    blocks, missing = [opening], []
-    for s, section in enumerate(sections):
-        lines = [chosen[s, i] for i in range(len(section.items)) if (s, i) in chosen]
-        if lines:
-            blocks.append("\n".join([f"## {section.title}", *lines]))
-        if section.noun and len(lines) < len(section.items):
-            missing.append((len(section.items) - len(lines), section.noun))
-    if missing:
-        note = _omission(", ".join(f"{noun} ({count})" for count, noun in missing))
-        blocks.insert(1, note if budget.fits(note * 6) else _omission(f"{sum(count for count, _ in missing)} items"))
-    return printable("\n\n".join(blocks)) + "\n"
+def _omission(sections: Sequence[Section], chosen: dict[Item, str], budget: Budget) -> str:
+    counts = {
+        section.noun: count
+        for section in sections
+        if section.noun and (count := sum(e not in chosen and e.versions[0][0] > 0 for e in section.items))
+    }
+    for what in (", ".join(f"{noun} ({count})" for noun, count in counts.items()), f"{sum(counts.values())} items"):
+        if budget.fits((note := f"Left out for room: {what}. Search with recall.") * 6):
+            break
+    return note if counts else ""
+
+
+def _text(opening: str, sections: Sequence[Section], chosen: dict[Item, str], budget: Budget) -> str:
+    blocks = [opening, _omission(sections, chosen, budget)]
+    for section in sections:
+        lines, label = [], ""
+        for entry in filter(chosen.__contains__, section.items):
+            lines.append(("  " if entry.label and entry.label == label else entry.label) + chosen[entry])
+            label = entry.label
+        blocks.append("\n".join([f"## {section.title}", *lines]) if lines else "")
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from satchel.base.errors import SatchelError
@@ -9,24 +11,18 @@ from satchel.base.git import GitError, git
 from satchel.base.masking import mask
 from satchel.base.project import find_project
 from satchel.base.text import one_line, read_text
-from satchel.brief.facts import Facts
-from satchel.brief.layout import Item, Rank, Section, aged, item
+from satchel.brief.layout import Item, Section, fading, item
+from satchel.brief.prose.handoffs import NOTE_LABELS
+from satchel.brief.snapshot import Snapshot
 from satchel.log.events import Evidence, Note, NoteKind
 from satchel.log.notes import new_note, unbound
 from satchel.log.references import parse_reference, reference
-from satchel.log.store import Log
 
 MAX_NOTE = 2000
 _MAX_CITED_LINES = 60
 _MAX_FILE_BYTES = 2 << 20
 _REASON = r"(?i)\b(?:because|since|due to|as it|so that|so it|but|reason|why|cause[sd]?|would|breaks?|fails?|too)\b|[:;,—] ?\S| - |[.(] ?\w+ \w|[^\x00-\x7f]"  # noqa: E501
-_LABELS = {
-    "finding": "Finding",
-    "decision": "Decision",
-    "rejected": "Rejected",
-    "question": "Open question",
-    "next": "Next",
-}
+_MOVED_TO = 200  # files in which code that has left its own is looked for
 
 
 def make_note(text: str, kind: NoteKind, evidence: Sequence[str], folder: Path | None) -> Note:
@@ -60,22 +56,30 @@ def _cite(source: str, folder: Path | None) -> Evidence:
     return Evidence(f"{path.relative_to(root).as_posix()}:{span}", code, _joined(lines).count(code))
 
 
-def has_changed(evidence: Evidence, root: Path) -> bool:
-    """False while the cited code is still there, wherever it has moved."""
-    if not evidence.code.strip():
-        return False
-    lines = _lines(root / evidence.source.rpartition(":")[0])
-    if lines and _joined(lines).count(evidence.code) >= evidence.copies:
-        return False
-    longest = max(evidence.code.split("\n"), key=len)
-    if lines and (len(longest) < 16 or evidence.copies > 1):
-        return True  # so common a line in another file proves no move
-    try:
-        # Code that moved is new in some file, unless the move was committed.
-        names = git(root, "grep", "-lzIF", "--untracked", "-e", longest, timeout=1).split("\0")
-    except GitError:
-        return True
-    return not any(evidence.code in _joined(_lines(root / name) or []) for name in names[:20] if name)
+def changed_evidence(notes: Sequence[Note], folder: Path | None) -> list[Evidence]:
+    """The evidence whose code is gone. Code that has moved is still there."""
+    cited = [evidence for note in notes for evidence in note.evidence if evidence.code.strip()]
+    if folder is None or not cited:
+        return []
+    root, gone, lost = find_project(folder).root, list[Evidence](), list[Evidence]()
+    code_of = cache(lambda name: _joined(_lines(root / name) or []))
+    for evidence in cited:
+        if (code := code_of(evidence.source.rpartition(":")[0])).count(evidence.code) < evidence.copies:
+            # So common a line in another file would prove no move.
+            is_common = max(map(len, evidence.code.split("\n"))) < 16 or evidence.copies > 1
+            (gone if code and is_common else lost).append(evidence)
+    moved = [code_of(name) for name in _written_since(root, min(note.time for note in notes))] if lost else []
+    return gone + [evidence for evidence in lost if not any(evidence.code in code for code in moved)]
+
+
+def _written_since(root: Path, time: float) -> list[str]:
+    """The files that are uncommitted, then those of the commits since."""
+    names = []
+    with suppress(GitError):
+        status = git(root, "-c", "core.fsmonitor=false", "status", "--porcelain", "-zuall", "--no-renames", timeout=1)
+        names = [entry[3:] for entry in status.split("\0")]
+        names += git(root, "log", f"--since=@{int(time)}", "--name-only", "--format=", "-z", timeout=1).split("\0")
+    return [name for name in dict.fromkeys(names) if name][:_MOVED_TO]
 
 
 def _lines(path: Path) -> list[str] | None:
@@ -91,38 +95,35 @@ def _joined(lines: list[str]) -> str:
     return "".join(f"\n{line.strip()}\n" for line in lines if line.strip())
 
 
-def open_notes(log: Log, facts: Facts, folder: Path | None) -> list[tuple[str, Note]]:
+def open_notes(found: Snapshot) -> list[tuple[str, Note]]:
     """The session's notes and its worktree's, each with its reference, oldest first."""
-    notes = [(f"e{note.number}", note) for note in facts.notes]
-    if folder:
-        notes += [(reference(holder, note.number), note) for holder, note in unbound(log, find_project(folder).root)]
-    return sorted((entry for entry in notes if not entry[1].closed), key=lambda entry: entry[1].time)
+    notes = {f"e{note.number}" if note.number else note.key: note for note in found.facts.notes}
+    if found.root:
+        held = unbound(found.log, find_project(found.root).root)
+        notes |= {reference(holder, note.number): note for holder, note in held}
+    return sorted((entry for entry in notes.items() if not entry[1].closed), key=lambda entry: entry[1].time)
 
 
-def note_line(note: Note, folder: Path | None, limit: int = MAX_NOTE) -> str:
-    root = find_project(folder).root if folder and note.evidence else None
-    cited = [
-        one_line(evidence.source, 200) + (", which has changed since" if root and has_changed(evidence, root) else "")
-        for evidence in note.evidence
-    ]
-    return f"{_LABELS[note.type]}: {one_line(note.text, limit)}" + (f" (see {'; '.join(cited)})" if cited else "")
+def note_line(note: Note, changed: Sequence[Evidence], limit: int = MAX_NOTE) -> str:
+    cited = [one_line(one.source, 200) + ", which has changed since" * (one in changed) for one in note.evidence]
+    return f"{NOTE_LABELS[note.type]}: {one_line(note.text, limit)}" + (f" (see {'; '.join(cited)})" if cited else "")
 
 
-def is_stale(note: Note, folder: Path | None) -> bool:
-    return folder is not None and any(has_changed(evidence, find_project(folder).root) for evidence in note.evidence)
+def is_stale(note: Note, changed: Sequence[Evidence]) -> bool:
+    return any(evidence in changed for evidence in note.evidence)
 
 
-def notes_section(log: Log, facts: Facts, folder: Path | None) -> Section:
-    return Section("Notes", note_items(log, facts, folder), "notes")
+def notes_section(found: Snapshot) -> Section:
+    return Section("Notes", [entry for _, entry in note_items(found)], "notes")
 
 
-def note_items(log: Log, facts: Facts, folder: Path | None, kind: NoteKind | None = None) -> list[Item]:
-    notes = [entry for entry in open_notes(log, facts, folder) if kind in (None, entry[1].type)]
-    items: list[Item] = []
-    for age, (ref, note) in enumerate(reversed(notes)):
-        # Only as many as could be shown have their evidence looked up.
-        short, full = (f"- {note_line(note, folder if age < 60 else None, limit)} [{ref}]" for limit in (300, MAX_NOTE))
-        rank = Rank.URGENT if note.type in ("decision", "rejected") and age < 10 else Rank.STATE
-        if age < 60 or not note.evidence:
-            items.insert(0, item(aged(rank if age < 20 else Rank.USEFUL, age), short, (Rank.USEFUL, full)))
+def note_items(found: Snapshot) -> list[tuple[Note, Item]]:
+    notes = open_notes(found)
+    citing = [note for _, note in notes if note.evidence]
+    changed = changed_evidence(citing, found.root) if citing and found.has_time("whether cited code changed") else []
+    items = []
+    for place, (ref, note) in enumerate(notes):
+        short, full = (f"- {note_line(note, changed, limit)} [{ref}]" for limit in (300, MAX_NOTE))
+        weight = fading(2 if note.type in ("decision", "rejected") else 1, len(notes) - 1 - place, 8)
+        items.append((note, item(weight * len(short) / 15, short, (weight * (len(full) - len(short)) / 70, full))))
     return items

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from satchel.base.budget import Budget
 from satchel.base.text import one_line, plural
-from satchel.brief.layout import Rank, Section, fit, item
+from satchel.brief.layout import URGENT, Section, fit, item
 from satchel.brief.notes import notes_section
-from satchel.brief.sections import conversation, work
+from satchel.brief.sections import changes, commands, conversation, findings, progress
+from satchel.brief.sections.sources import sources_section
 from satchel.brief.sections.working_file import working_section
 from satchel.brief.snapshot import Snapshot, take_snapshot
 from satchel.log.events import BRIEF_OPENING
@@ -23,15 +24,12 @@ def brief(
     *,
     focus: str = "",
     root: Path | None = None,
-    summary: str | None = None,
     agent: str = "",
     opener: str = "",
     shown: Collection[int] = (),
-    extra: Sequence[Section] = (),
 ) -> str:
     """The brief's text. See `take_snapshot` and `render` for the options."""
-    found = take_snapshot(log, session, focus=focus, root=root, summary=summary, agent=agent)
-    return render(found, budget, focus=focus, opener=opener, shown=shown, extra=extra)
+    return render(take_snapshot(log, session, root=root, agent=agent), budget, focus=focus, opener=opener, shown=shown)
 
 
 def render(
@@ -42,41 +40,47 @@ def render(
     opener: str = "",
     shown: Collection[int] = (),
     extra: Sequence[Section] = (),
+    caveat: str = "",
 ) -> str:
     """`opener` shows how to open a reference, if not with the command line, as in `recall("e41")`.
 
     `shown` are the numbers of prompts that the reader already has word for word.
     """
-    facts, text_of = found.facts, found.text_of
-    wrong = [item(Rank.URGENT, f"- {correction.text} [e{correction.number}]") for correction in found.corrections]
-    sections = [
-        conversation.now_section(facts, text_of, shown),
-        Section("Corrections to the summary", wrong, "corrections"),
-        conversation.history_section(facts, shown),
-        notes_section(found.log, facts, found.root),
-        working_section(facts, found.root),
-        *extra,
-        work.explored_section(facts, text_of),
-        conversation.claims_section(facts),
-        work.commands_section(facts),
-        conversation.plan_section(facts, text_of),
-        work.changes_section(found),
-        work.checks_section(facts, found.checks),
-        work.unfinished_section(facts),
-        conversation.stop_section(facts, text_of),
-    ]
+    facts = found.facts
+    goal, now, history = conversation.request_sections(facts, shown)
+    wrong, notes, *work = work_sections(found)
+    stop = progress.stop_section(found)
+    sections = [goal, now, wrong, history, sources_section(found), notes, working_section(facts, found.root), *extra]
+    sections += [findings.earlier_section(facts), findings.findings_section(found, [now, stop], focus)]
+    sections += [changes.read_section(facts), *work, stop]
     after = f", after compaction {facts.compactions}" if facts.compactions else ""
-    return fit(
-        openings(found, f"{BRIEF_OPENING} session {facts.session.name}{after}.", opener), sections, budget, focus
-    )
+    title = f"{BRIEF_OPENING} session {facts.session.name}{after}.{caveat}"
+    return fit(openings(found, title, opener), sections, budget, focus)
+
+
+def work_sections(found: Snapshot) -> list[Section]:
+    """What the record shows, without anyone's conversation."""
+    facts = found.facts
+    wrong = [item(5 * URGENT, f"- {correction.text} [e{correction.number}]") for correction in found.corrections]
+    return [
+        Section("Corrections to the summary", wrong, "corrections"),
+        notes_section(found),
+        progress.todo_section(facts),
+        changes.changes_section(found),
+        commands.commands_section(found, progress.last_steps(facts)),
+        commands.checks_section(facts, found.checks),
+        progress.unfinished_section(facts),
+    ]
 
 
 def openings(found: Snapshot, title: str, opener: str = "") -> list[str]:
     """The first line, in full and for a tight budget."""
     facts = found.facts
-    opener = opener or f"satchel recall {facts.session.name}:e{facts.said[-1].prompt.number if facts.said else 1}"
+    opener = opener or f"satchel recall {facts.session.name}:e{max(facts.turn_start, 1)}"
     skipped = found.log.skipped(facts.session)
-    damage = f" Skipped {plural(skipped, 'record')} that could not be read." if skipped else ""
+    lacks = f" Skipped {plural(skipped, 'record')} that could not be read." if skipped else ""
+    lacks += f" Left out for time: {', '.join(found.dropped)}." if found.dropped else ""
     where = f" {facts.brief_paths(facts.elsewhere)} is {one_line(facts.elsewhere, 300)}." if facts.elsewhere else ""
-    where += f" It now works in {one_line(facts.folder, 300)}." if facts.folder != facts.session.cwd else ""
-    return [f"{title} Taken from the log; `{opener}` opens any reference.{where}{damage}", title + damage]
+    if facts.folder != facts.session.cwd and facts.folder not in title:
+        where += f" It now works in {one_line(facts.folder, 300)}."
+    return [f"{title} `{opener}` opens any reference.{where}{lacks}", title + lacks]

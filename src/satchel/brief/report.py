@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from satchel.brief.facts import Said
-from satchel.brief.notes import is_stale, open_notes
-from satchel.brief.sections import conversation, work
+from satchel.brief.notes import changed_evidence, is_stale, open_notes
+from satchel.brief.sections import conversation, progress
 from satchel.brief.snapshot import Snapshot
 from satchel.log.events import NoteKind
 from satchel.log.references import call_title, reference
@@ -79,14 +79,17 @@ def brief_report(found: Snapshot, text: str) -> BriefReport:
 
 def handoff_report(found: Snapshot, text: str) -> Handoff:
     facts = found.facts
-    goal = [*facts.said[:1], *filter(None, [conversation.last_standalone(facts)]), *conversation.current(facts)]
-    rules = [Cited(rule, _ref(found, number)) for rule, number in conversation.instructions(facts).items()]
+    goal = [
+        *filter(None, [conversation.goal(facts), conversation.last_standalone(facts)]),
+        *conversation.current(facts),
+    ]
+    rules = [Cited(rule, _whole(found, ref)) for rule, ref in conversation.instructions(facts).items()]
     steps = [step for step in facts.plan.values() if step.text and step.status in ("pending", "active")]
     return Handoff(
         facts.session.name,
         facts.session.harness,
         facts.state,
-        list({said.prompt.number: _said(found, said) for said in goal}.values()),
+        list({said.ref: _said(found, said) for said in goal}.values()),
         rules,
         _notes(found, "finding"),
         _notes(found, "decision"),
@@ -99,33 +102,36 @@ def handoff_report(found: Snapshot, text: str) -> Handoff:
 
 
 def _work(found: Snapshot) -> tuple[list[ChangeFields], list[CheckFields], list[Cited]]:
-    changes = found.facts.changes.items()
+    changes, symbols = found.facts.changes.items(), found.symbols(list(found.facts.changes))
     return (
-        [ChangeFields(path, found.symbols(path), _ref(found, touch.numbers[-1])) for path, touch in changes],
+        [
+            ChangeFields(path, [name.partition(" = ")[0] for name in symbols[path]], _ref(found, touch.numbers[-1]))
+            for path, touch in changes
+        ],
         [
             CheckFields(c.step.call.command, c.check.verdict, bool(c.changed or c.rewrite), _ref(found, c.step.number))
             for c in found.checks
         ],
-        [Cited(call_title(run.call), _ref(found, run.number)) for run in work.unfinished(found.facts)],
+        [Cited(call_title(run.call), _ref(found, run.number)) for run in progress.unfinished(found.facts)],
     )
 
 
 def _notes(found: Snapshot, kind: NoteKind) -> list[NoteFields]:
+    notes = [(ref, note) for ref, note in open_notes(found) if note.type == kind]
+    changed = changed_evidence([note for _, note in notes], found.root)
     return [
-        NoteFields(
-            note.text,
-            ref if ":" in ref else _ref(found, note.number),
-            [evidence.source for evidence in note.evidence],
-            is_stale(note, found.root),
-        )
-        for ref, note in open_notes(found.log, found.facts, found.root)
-        if note.type == kind
+        NoteFields(note.text, _whole(found, ref), [one.source for one in note.evidence], is_stale(note, changed))
+        for ref, note in notes
     ]
 
 
 def _said(found: Snapshot, said: Said) -> Cited:
-    return Cited(found.text_of(said.prompt.number), _ref(found, said.prompt.number))
+    return Cited(found.text_of(said.prompt.number) or said.prompt.text, _whole(found, said.ref))
 
 
 def _ref(found: Snapshot, number: int) -> str:
     return reference(found.facts.session, number)
+
+
+def _whole(found: Snapshot, ref: str) -> str:
+    return ref if ":" in ref else f"{found.facts.session.name}:{ref}"

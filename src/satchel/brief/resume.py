@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
+from satchel.activity.stored import texts
 from satchel.base.budget import Budget
 from satchel.base.text import one_line
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
 from satchel.brief.handoff import handoff, take_next
-from satchel.brief.layout import Rank, Section, aged, fit, indented, item, quoted
+from satchel.brief.layout import RULE, URGENT, Section, fading, fit, indented, item, quoted
 from satchel.brief.notes import notes_section
 from satchel.brief.prose.instructions import MAX_RULE
 from satchel.brief.render import openings
-from satchel.brief.sections import conversation, work
+from satchel.brief.sections import conversation, findings, progress
 from satchel.brief.snapshot import Snapshot, session_folder, take_snapshot
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
@@ -27,12 +28,12 @@ def resume_text(log: Log, session: Session, budget: Budget) -> str:
     facts = found.facts
     if not is_unfinished(facts):
         return ""
-    calls = work.unfinished_section(facts, subagents=False)
+    calls = progress.unfinished_section(facts, subagents=False)
     sections = [
-        conversation.now_section(facts, found.text_of),
+        conversation.request_sections(facts)[1],
         manifest(found),
         calls,
-        conversation.stop_section(facts, found.text_of),
+        progress.stop_section(found),
     ]
     return fit(openings(found, f"Satchel resume point: session {session.name} stopped in mid-work."), sections, budget)
 
@@ -44,20 +45,18 @@ def manifest(found: Snapshot) -> Section:
         task = found.text_of(run.call.number)
         label = f"- {call_title(run.call)} [e{run.call.number}]"
         if run.result and run.finished:
-            number, text = work.subagent_answer(facts, run, found.text_of)
+            number, text = findings.subagent_answer(facts, run, found.text_of)
             state = (
                 f"finished; use its result [e{number}]"
                 if run.result.outcome == "ok"
                 else f"{run.result.outcome} [e{number}]"
             )
         else:
-            text = work.progress_of(facts, run)
+            text = progress.progress_of(facts, run)
             state = "did not finish; its findings so far" if text else "did not finish, and no findings were recorded"
         given = f"{label}, given: {one_line(task.partition('prompt: ')[2] or task, 500)}\n  It {state}"
         short, full = (f"{given}\n{indented(text, limit)}".rstrip() for limit in (450, 1800))
-        items.append(
-            item(Rank.URGENT, f"{label}: it {state.partition('; its')[0]}", (Rank.STATE, short), (Rank.USEFUL, full))
-        )
+        items.append(item(URGENT, f"{label}: it {state.partition('; its')[0]}", (URGENT / 2, short), (8, full)))
     return Section("Subagents (their words are their own claims)", items, "subagents")
 
 
@@ -79,15 +78,15 @@ def new_session_text(log: Log, root: Path, previous: Session | None, budget: Bud
 
 def subagent_text(log: Log, session: Session, budget: Budget) -> str:
     """The user's standing instructions, and the notes."""
-    facts = gather(log, session)
-    rules = conversation.instructions(facts)
+    found = Snapshot(log, gather(log, session), texts(log, session), session_folder(session))
+    rules = conversation.instructions(found.facts)
     items = [
-        item(aged(Rank.RULE, len(rules) - index), quoted(rule, f"e{number}", MAX_RULE))
-        for index, (rule, number) in enumerate(rules.items())
+        item(fading(RULE, len(rules) - index, 1000), quoted(rule, ref, MAX_RULE))
+        for index, (rule, ref) in enumerate(rules.items())
     ]
     sections = [
         Section("The user's standing instructions (they hold for you too, unless withdrawn)", items, "instructions"),
-        notes_section(log, facts, session_folder(session)),
+        notes_section(found),
     ]
     if not any(section.items for section in sections):
         return ""

@@ -1,69 +1,145 @@
 """Everything that a brief or a handoff is made from, read once from the log and the working tree."""
 
 import os
+import re
+import time
+from math import inf
 from pathlib import Path
 
-from msgspec import Struct
+import msgspec
 from msgspec.structs import replace
 
 from satchel.activity.steps import TextOf
 from satchel.activity.stored import texts
 from satchel.base.paths import is_absolute
-from satchel.brief.claims import Correction, corrections
+from satchel.base.text import one_line
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
+from satchel.brief.prose import cues
+from satchel.brief.sections.corrections import Correction, corrections
 from satchel.brief.status import Standing, check_status
 from satchel.brief.tree import Tree, look
-from satchel.code.syntax.edits import defined_symbols, touched_symbols
-from satchel.log.patches import read_patch
+from satchel.log.derived import Derived
+from satchel.log.patches import Change, read_patch
 from satchel.log.store import Log, Session
 
 _EDITS_A_FILE = 6
+_SYMBOLS_VERSION = 1
+# A name that is given a plain value at the top of a file, or in a block of constants.
+_CONSTANT = (
+    r"(?m)^(?:(?:export |pub )?(?:const|static) |\t(?=[A-Za-z]\w+ += )|(?=[A-Z][A-Z_\d]+\b))"
+    r"""(\w+)(?:: [\w&]+)? += ("[^"\n]{0,40}"|'[^'\n]{0,40}'|\d[\w. *]{0,30}\b|[Tt]rue|[Ff]alse)[;,]? *(?:(?://|#).*)?$"""
+)
 
 
-class Snapshot(Struct):
+class Snapshot(msgspec.Struct):
     log: Log
     facts: Facts
     text_of: TextOf
     root: Path | None
-    tree: Tree | None
-    checks: list[Standing]
-    corrections: list[Correction]
+    until: float = inf  # on the monotonic clock; slow parts that would begin after it are dropped
+    dropped: list[str] = []
+    tree: Tree | None = None
+    checks: list[Standing] = []
+    corrections: list[Correction] = []
+    known: set[str] = set()  # the terms of a summary that the reader has beside the brief
 
-    def symbols(self, path: str) -> list[str]:
-        """What the latest edits to a file touched, as the file is now or, without it, as they themselves show."""
-        patches = map(self.text_of, self.facts.changes[path].numbers[-_EDITS_A_FILE:])
-        changes = (c for patch in patches for c in read_patch(patch[:50_000]) if self.facts.relative(c.path) == path)
-        if self.root is None or is_absolute(path):
-            return defined_symbols(path, changes)
-        return touched_symbols(self.root / path, changes)
+    def has_time(self, part: str) -> bool:
+        """Whether a slow part may begin. The brief names those that may not."""
+        if (is_late := time.monotonic() > self.until) and part not in self.dropped:
+            self.dropped.append(part)
+        return not is_late
+
+    def news(self, text: str) -> float:
+        """The share of its worth that a text keeps beside the summary."""
+        terms = cues.terms(text) if self.known else set()
+        return 1 - 0.8 * (len(terms & self.known) / len(terms)) ** 3 if terms else 1
+
+    def symbols(self, paths: list[str]) -> dict[str, list[str]]:
+        """What the latest edits to each file touched. Parsing is slow, so the answers are kept beside the log."""
+        kept, key = Derived(self.log, "symbols", _SYMBOLS_VERSION), str(self.facts.session.id)
+        try:
+            before = msgspec.json.decode(kept.load(key) or b"{}", type=dict[str, list[str]])
+        except ValueError:
+            before = {}
+        marks = {path: self._mark(path) for path in paths}
+        now = {mark: before[mark] for mark in marks.values() if mark in before}
+        now |= {
+            mark: self._touched(path) for path, mark in marks.items() if mark not in now and self.has_time("symbols")
+        }
+        if not now.keys() <= before.keys():
+            kept.save(key, msgspec.json.encode(now))
+        return {path: now.get(mark, []) for path, mark in marks.items()}
+
+    def added_lines(self, path: str) -> str:
+        """What the last edit to a file wrote, if that is one or two whole lines."""
+        changes = self._changes(path, 1)
+        added = [line for change in changes for line in _added(change) if len(line.strip(" \t{}()[];,")) > 3]
+        is_short = 0 < len(added) <= 2 and sum(len(line.strip()) for line in added) <= 160
+        return "` and `".join(one_line(line, 160) for line in added) if is_short else ""
+
+    def _mark(self, path: str) -> str:
+        """It differs whenever the file or its edits do."""
+        try:
+            stat = (self.root / path).stat() if self.root else None
+        except (OSError, ValueError):
+            stat = None
+        return ascii((path, self.facts.changes[path].numbers[-1], stat and (stat.st_mtime_ns, stat.st_size)))
+
+    def _changes(self, path: str, edits: int) -> list[Change]:
+        patches = map(self.text_of, self.facts.changes[path].numbers[-edits:])
+        return [c for patch in patches for c in read_patch(patch[:50_000]) if self.facts.relative(c.path) == path]
+
+    def _touched(self, path: str) -> list[str]:
+        """As the file is now or, without it, as the edits themselves show. A new constant comes with its value."""
+        from satchel.code.syntax.edits import defined_symbols, touched_symbols
+
+        changes = self._changes(path, _EDITS_A_FILE)[::-1]
+        root = None if is_absolute(path) else self.root
+        names = touched_symbols(root / path, changes) if root else defined_symbols(path, changes)
+        values: dict[str, str] = {}
+        for change in reversed(changes):
+            values = {name: value for name, value in values.items() if name not in _removed(change)}
+            values |= dict(re.findall(_CONSTANT, "\n".join(_added(change))))
+        constants = [f"{name} = {value}" for name, value in values.items()][:2]
+        return [*constants, *(name for name in names if name not in values)]
+
+
+def _added(change: Change) -> list[str]:
+    before = set((change.old or "").split("\n"))
+    return [line for line in change.new.split("\n") if line not in before]
+
+
+def _removed(change: Change) -> str:
+    return "\n".join(_added(Change(change.path, change.new, change.old or "")))
 
 
 def take_snapshot(
     log: Log,
     session: Session,
     *,
-    focus: str = "",
     root: Path | None = None,
     summary: str | None = None,
     agent: str = "",
+    until: float = inf,
 ) -> Snapshot:
     """`root` is the session's folder, if it may be looked at. `agent` picks a subagent's thread.
 
     `summary` is that of a compaction which has just happened, and which the log does not hold yet.
     """
-    facts, text_of = gather(log, session, focus, agent), texts(log, session)
+    facts = gather(log, session, agent)
     if root and facts.folder != session.cwd:
         root = session_folder(replace(session, cwd=facts.folder))
-    changed = (path for path in facts.changes if not is_absolute(path))
-    tree = look(root, changed, ask_pushed=bool(facts.git)) if root else None
-    checks, wrong = check_status(facts, text_of, tree), []
+    found = Snapshot(log, facts, texts(log, session), root, until)
+    if root and found.has_time("the working tree's state"):
+        found.tree = look(root, (path for path in facts.changes if not is_absolute(path)), ask_pushed=bool(facts.git))
+    found.checks = check_status(facts, found.text_of, found.tree)
     if summary is not None:
         facts.compactions += 1
-        wrong = corrections(summary, facts, checks)
+        found.corrections = corrections(summary, facts, found.checks)
     elif facts.summary:
-        wrong = corrections(facts.summary.text, facts, checks, before=facts.summary.number)
-    return Snapshot(log, facts, text_of, root, tree, checks, wrong)
+        found.corrections = corrections(facts.summary.text, facts, found.checks, before=facts.summary.number)
+    return found
 
 
 def session_folder(session: Session) -> Path | None:

@@ -28,7 +28,7 @@ def command(name: str | None, budget: int | None, focus: str, as_json: bool) -> 
 
     budget = budget or configured_tokens(find_project().root)
     with open_session(name) as (log, session):
-        found = take_snapshot(log, session, focus=focus, root=session_folder(session))
+        found = take_snapshot(log, session, root=session_folder(session))
         text = render(found, Budget(budget) if budget else DEFAULT_BUDGET, focus=focus, opener=opener_for(log, name))
         if as_json:
             from satchel.brief.report import brief_report

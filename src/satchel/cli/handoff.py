@@ -68,10 +68,10 @@ def command(
     elif not harness and not for_next:
         print(report.text, end="")
     if harness:
-        _start(harness, report.text)
+        _start(harness, report.text, found.root)
 
 
-def _start(harness: str, prompt: str) -> None:
+def _start(harness: str, prompt: str, folder: Path | None) -> None:
     import os
     import shutil
     import subprocess
@@ -82,7 +82,12 @@ def _start(harness: str, prompt: str) -> None:
         raise SatchelError(f"{known.title} is not on PATH. Install it, or use --output and open that file in it.")
     if program.lower().endswith((".cmd", ".bat")):  # cmd.exe would read the prompt as commands
         raise SatchelError(f"{program} cannot be given a prompt safely. Use --next, and then start it yourself.")
-    words = [program, *flags, prompt]
+    words = [str(Path(program).absolute()), *flags, prompt]
+    if folder:
+        os.chdir(folder)
+        os.environ["PWD"] = str(folder)  # some agents take their folder from it
+    else:
+        click.echo(f"The session's folder is not on this machine, so {known.title} starts here.", err=True)
     sys.stdout.flush()
     if os.name == "nt":  # there, exec neither quotes the prompt nor waits
         sys.exit(subprocess.call(words))

@@ -16,7 +16,11 @@ def main() -> NoReturn:
     try:
         from satchel.hooks.run import HookRun
 
-        run = HookRun("".join(sys.argv[2:3]))
+        run = HookRun("".join(sys.argv[2:3]), DEADLINE_SECONDS)
+
+        def prepare() -> None:
+            time.sleep(0.6 * DEADLINE_SECONDS)
+            run.prepare_fallback()
 
         def watch() -> None:
             time.sleep(DEADLINE_SECONDS)
@@ -26,6 +30,7 @@ def main() -> NoReturn:
             finally:
                 os._exit(0)  # SQLite rolls back what was open, and the next hook goes on from there
 
+        start_new_thread(prepare, ())
         start_new_thread(watch, ())
         answer = run.answer(sys.stdin.buffer)
         ending.acquire()

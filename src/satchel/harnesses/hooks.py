@@ -1,5 +1,6 @@
 """How a harness's hooks are described: each call is one of a few moments, in no vendor's terms."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,8 @@ class HookCall(Struct):
     data: Json
     trouble: str = ""  # a fault that the hook worked round, for `doctor`
     fallback: str = ""  # the text to give, should the rest of the hook fail or run out of time
+    last_resort: Callable[[float], str] | None = None  # makes one by a given time, where there is no such text yet
+    hurry: float = float("inf")  # from this time on the monotonic clock, slow parts are dropped
 
     def text(self, name: str) -> str:
         value = self.data.get(name)

@@ -57,6 +57,20 @@ def catch_up(log: Log, transcript: Transcript) -> Session:
     return log.start(transcript.harness, transcript.session, transcript.cwd)
 
 
+def skim(transcript: Transcript, start: int, end: int) -> list[Event]:
+    """The events of the records that begin in this range of bytes, unstored. Any other layout is read whole."""
+    reader, events = registry.harness(transcript.harness).reader()(), list[Event]()
+    with records.open_bytes(transcript.path) as file:
+        file.seek(max(start - 1, 0))
+        start += len(file.readline()) - 1 if start else 0
+        for record, position in _records(transcript, file if transcript.layout == "lines" else None, start):
+            if record:
+                _add_events(events, reader, record, transcript)
+            if transcript.layout == "lines" and position >= end:
+                break
+    return events
+
+
 def wait_for(look: Callable[[], T], seconds: float = 0.5) -> T:
     """Look until there is something, or the time is up: harnesses write their transcripts in the background."""
     until = time.monotonic() + seconds

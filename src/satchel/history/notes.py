@@ -9,7 +9,7 @@ from msgspec import Struct
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project
 from satchel.base.text import one_line
-from satchel.brief.notes import is_stale, make_note, note_line
+from satchel.brief.notes import changed_evidence, is_stale, make_note, note_line
 from satchel.history.sessions import open_log, open_session
 from satchel.log import notes
 from satchel.log.events import NoteKind
@@ -41,14 +41,15 @@ def listed(name: str | None, folder: Path) -> list[ListedNote]:
     with _opened(name, folder) as (log, sessions):
         held = [(session, note) for session in sessions for note in notes.notes_in(log, session)]
         held += notes.unbound(log, find_project(folder).root)
+    changed = changed_evidence([note for _, note in held if not note.closed], folder)
     return [
         ListedNote(
             reference(session, note.number),
             note.type,
             note.text,
             [evidence.source for evidence in note.evidence],
-            is_stale(note, folder),
-            note_line(note, folder),
+            is_stale(note, changed),
+            note_line(note, changed),
         )
         for session, note in sorted(held, key=lambda entry: entry[1].time)
         if not note.closed

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
 from satchel.harnesses.hooks import HookCall
 from satchel.harnesses.transcript import Transcript
@@ -18,16 +19,19 @@ from satchel.log.store import Log, Session, explain
 from satchel.log.tables import hook_texts
 
 LOCK_SECONDS = 1
+_NO_LOG = " The log could not be opened, so notes may be missing and references may be off: search with recall."
 
 
 class Live(Struct):
     log: Log
     session: Session
-    lagging: Transcript | None = None  # its transcript, if that may be behind the hook
+    transcript: Transcript
+    lags: bool = False  # the transcript may be behind the hook
+    caveat: str = ""  # what a brief must say of how it was made
 
     def wait(self, is_logged: Callable[[], object]) -> None:
-        if transcript := self.lagging:
-            wait_for(lambda: is_logged() or (catch_up(self.log, transcript) and is_logged()))
+        if self.lags:
+            wait_for(lambda: is_logged() or (catch_up(self.log, self.transcript) and is_logged()))
 
     def last(self, *kinds: type[Base]) -> Event | None:
         return self.log.last(self.session, *kinds)
@@ -57,31 +61,33 @@ def open_project_log(call: HookCall) -> Iterator[Log]:
 
 @contextmanager
 def open_live(call: HookCall, transcript: Transcript, *, lags: bool) -> Iterator[Live]:
-    """A locked or full log is copied: the model still gets its text, and the log catches up later."""
+    """A locked or full log is copied, and one that cannot be read is done without. The model still gets its text."""
     if transcript.cwd and Path(transcript.cwd).is_dir():  # a session belongs where it started, wherever its shell is
         call.folder, call.project = Path(transcript.cwd), find_project(transcript.cwd)
     else:
         transcript = replace(transcript, cwd=str(call.folder))
-    with open_project_log(call) as log:
+    with ExitStack() as stack:
         try:
-            with log.transaction():
-                pass  # meet a lock here, once, and not half-way through
-            session = catch_up(log, transcript)
-            bind_notes(log, call.project)
-        except sqlite3.OperationalError as error:
-            call.trouble = str(explain(error, log.path))
-            if not _can_read(log):
-                raise
+            log, caveat = stack.enter_context(open_project_log(call)), ""
+            session = _caught_up(call, log, transcript)
+        except (SatchelError, sqlite3.Error) as error:
+            call.trouble = call.trouble or str(error)
+            log, caveat = stack.enter_context(Log()), _NO_LOG
             log.writable = False
             session = catch_up(log, transcript)
-            bind_notes(log, call.project)
-        yield Live(log, session, transcript if lags else None)
+        yield Live(log, session, transcript, lags, caveat)
 
 
-def _can_read(log: Log) -> bool:
-    """Copying a database waits without end for a writer that shuts readers out."""
+def _caught_up(call: HookCall, log: Log, transcript: Transcript) -> Session:
     try:
-        log.get("")
-    except sqlite3.OperationalError:
-        return False
-    return True
+        with log.transaction():
+            pass  # meet a lock here, once, and not half-way through
+        session = catch_up(log, transcript)
+        bind_notes(log, call.project)
+    except sqlite3.OperationalError as error:
+        call.trouble = str(explain(error, log.path))
+        log.get("")  # fail now if readers are shut out too, since a copy would wait without end
+        log.writable = False
+        session = catch_up(log, transcript)
+        bind_notes(log, call.project)
+    return session

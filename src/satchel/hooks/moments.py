@@ -51,6 +51,8 @@ def respond(call: HookCall, hooks: Hooks, moment: Moment) -> str:
     transcript = wait_for(lambda: hooks.transcript(call)) if may_be_unwritten else hooks.transcript(call)
     if transcript is None:
         return call.fallback
+    if isinstance(moment, Compacted | BriefMissing):
+        restore.promise_brief(call, transcript)
     with open_live(call, transcript, lags=hooks.lags) as live:
         if not isinstance(moment, Prompted) or live.last(Prompt, Call):
             return _in_session(call, hooks, moment, live)
@@ -130,7 +132,7 @@ def _in_place_of_a_summary(call: HookCall, live: Live, moment: Replacing) -> str
         return ""  # what the brief leaves out could not be recalled
     _await_last_result(live, next((event.key for event in moment.events), ""))
     live.log.append(live.session, [event for event in moment.events if not live.log.number_of(live.session, event.key)])
-    text = restore.brief_text(call, live, summary="", focus=moment.focus)
+    text = restore.brief_text(call, live, summary="", focus=moment.focus, alone=True)
     live.keep("instant", "")
     live.keep("brief", text)
     return text

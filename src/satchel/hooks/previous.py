@@ -7,7 +7,6 @@ from satchel.base.project import find_project
 from satchel.harnesses.hooks import HookCall
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import discover
-from satchel.hooks.live import Live
 from satchel.log.events import Prompt
 from satchel.log.store import Log, Session
 
@@ -24,7 +23,7 @@ def previous_session(call: HookCall, log: Log) -> Session | None:
         if transcript.session != call.session and (is_wanted or transcript.modified >= since):
             session = catch_up(log, transcript)
             has_news |= transcript.modified >= since
-            previous = session if is_wanted and Live(log, session).last(Prompt) else previous
+            previous = session if is_wanted and log.last(session, Prompt) else previous
         if previous and transcript.modified < since:
             break
     if has_news and log.writable:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
 from satchel.harnesses.hooks import HookCall
+from satchel.harnesses.transcript import Transcript
 from satchel.history.sessions import bind_notes, expire
 from satchel.hooks.live import Live, open_project_log
 from satchel.log.events import Compaction
@@ -18,21 +19,42 @@ SAME_START_SECONDS = 10
 
 
 def brief_text(
-    call: HookCall, live: Live, *, summary: str | None = None, focus: str = "", room: int = CAP_BYTES
+    call: HookCall,
+    live: Live,
+    *,
+    summary: str | None = None,
+    focus: str = "",
+    room: int = CAP_BYTES,
+    alone: bool = False,
 ) -> str:
-    """`summary` is that of a compaction which the transcript does not hold yet."""
+    """`summary` is that of a compaction which the transcript does not hold yet. `alone`, the reader has none."""
+    from satchel.brief.prose.cues import terms
     from satchel.brief.render import render
     from satchel.brief.snapshot import take_snapshot
     from satchel.hooks.rules import rules_section
 
-    found = take_snapshot(live.log, live.session, focus=focus, root=call.folder, summary=summary)
+    if not alone:  # in place of a summary, a poor brief would be worse than none
+        promise_brief(call, live.transcript)
+    found = take_snapshot(live.log, live.session, root=call.folder, summary=summary, until=call.hurry)
+    found.known = terms(found.facts.summary.text if summary is None and found.facts.summary else summary or "")
     extra = [rules_section(live, found.facts, call.folder)]
     try:
         expire(live.log)
-        return render(found, _configured(call, room), focus=focus, extra=extra)
+        return render(found, _configured(call, room), focus=focus, extra=extra, caveat=live.caveat)
     except SatchelError as error:  # a mistake in the settings must not cost the brief
         call.trouble = str(error)
-    return render(found, Budget(size=room), focus=focus, extra=extra)
+    return render(found, Budget(size=room), focus=focus, extra=extra, caveat=live.caveat)
+
+
+def promise_brief(call: HookCall, transcript: Transcript) -> None:
+    """From here on, the model gets the user's words at least, whatever becomes of the rest of the hook."""
+
+    def words(until: float) -> str:
+        from satchel.hooks.last_resort import words_brief
+
+        return words_brief(transcript, call.project.log_path, CAP_BYTES, until)
+
+    call.last_resort = words
 
 
 def claim(live: Live, text: str, occasion: str, seconds: float = SAME_START_SECONDS) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from satchel.base.masking import mask
 from satchel.base.text import one_line
 from satchel.brief.facts import Facts
-from satchel.brief.layout import Rank, Section, indented, item
+from satchel.brief.layout import Section, indented, item
 from satchel.harnesses import registry
 from satchel.hooks.live import Live
 from satchel.log.events import Call, Notice
@@ -22,7 +22,7 @@ def rules_section(live: Live, facts: Facts, folder: Path) -> Section:
         for rule in scoped_rules(folder, [*facts.reads, *facts.changes]):
             texts[facts.relative(str(rule.path))] = mask(rule.text)
     named = {f"- {one_line(path, 200)}": indented(text, RULE_CHARACTERS) for path, text in texts.items()}
-    items = [item(Rank.STATE, name, (Rank.DETAIL, f"{name}\n{text}".rstrip())) for name, text in named.items()]
+    items = [item(10, name, (4, f"{name}\n{text}".rstrip())) for name, text in named.items()]
     return Section("Rules for paths that this work touched (read them again before editing there)", items, "rule files")
 
 

@@ -2,6 +2,9 @@
 
 import json
 import sys
+import time
+from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,8 +19,9 @@ MAX_INPUT_BYTES = 64 << 20
 
 
 class HookRun:
-    def __init__(self, harness: str) -> None:
+    def __init__(self, harness: str, seconds: float = inf) -> None:
         self.harness = harness
+        self.began, self.seconds = time.monotonic(), seconds
         self.hooks = found.hooks() if (found := registry.find(harness)) and found.hooks else None
         self.call: HookCall | None = None
 
@@ -28,16 +32,23 @@ class HookRun:
             return b""
         try:
             self.call = call = _parse(self.harness, stdin.read(MAX_INPUT_BYTES))
-            text = ""
+            call.hurry, text = self.began + 0.6 * self.seconds, ""
             if moment := self.hooks.moment(call):  # many calls need nothing, and then no log is loaded
                 from satchel.hooks.moments import respond
 
                 text = respond(call, self.hooks, moment)
             reply = self._wrapped(text)
         except Exception as error:
+            self.prepare_fallback()
             return self.give_up(str(error) if isinstance(error, SatchelError) else f"{type(error).__name__}: {error}")
         trace.record(call.project, self.harness, call.event, call.trouble)
         return reply
+
+    def prepare_fallback(self) -> None:
+        if (call := self.call) and call.last_resort and not call.fallback:
+            with suppress(Exception):  # the fault that led here is the one to report
+                text = call.last_resort(self.began + 0.85 * self.seconds)
+                call.fallback = call.fallback or text
 
     def give_up(self, error: str) -> bytes:
         call = self.call

@@ -171,7 +171,7 @@ def _arrival(where: str, live: Live, briefs: list[Event]) -> Finding:
 
 
 def _last_compaction(log: Log, transcript: Transcript) -> tuple[Compaction, Live] | None:
-    live = Live(log, catch_up(log, transcript))
+    live = Live(log, catch_up(log, transcript), transcript)
     return (compaction, live) if isinstance(compaction := live.last(Compaction), Compaction) else None
 
 

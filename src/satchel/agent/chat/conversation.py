@@ -14,9 +14,11 @@ from satchel.agent.host import HARNESS, Host
 from satchel.agent.tools.catalog import main_role
 from satchel.agent.tools.subagents import resume
 from satchel.base import tokens
+from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
 from satchel.base.text import one_line
+from satchel.brief.handoff import handoff
 from satchel.gauge.figures import dollars, short
 from satchel.log.events import Notice, Prompt, Reply
 from satchel.log.store import Log, Session
@@ -139,7 +141,7 @@ class Conversation:
         host, old = self.host, self.host.session
         if not self.agent.messages:
             raise SatchelError("There is nothing to hand over yet.")
-        text = phases.handoff_text(host.log, old, min(3000, host.budget // 8))
+        text = handoff(host.log, old, Budget(min(4000, host.budget // 6)), opener=f"recall {old.name}:e41")
         new = new_session(host.log, host.folder)
         phases.link(host.log, old, new)
         self.enter(new)

@@ -32,14 +32,31 @@ REVERSAL = _set("""actually no, no actually, is actually, was actually, was wron
 PAST = _set("was, were, had, previously, before")
 OBJECTION = _set("wrong, incorrect, that's not, thats not, not true, not what, nope, didn't work, still broken")
 FLOURISH = _set("let me, here's a, here is, here's the, here's what, feel free, hope this")
-LEANING = ("This ", "That ", "That's ", "That’s ", "It ", "It's ", "These ", "Those ", "They ", "But ", "So ", "And ", "Or ")
+LEANING = (
+    "This ",
+    "That ",
+    "That's ",
+    "That’s ",
+    "It ",
+    "It's ",
+    "These ",
+    "Those ",
+    "They ",
+    "But ",
+    "So ",
+    "And ",
+    "Or ",
+)
 
 _COMMON = _set("""the, and, for, that, this, with, from, are, was, were, has, have, had, not, but, now, its, it's, i'm, i'll,
     let, all, can, will, would, should, there, their, they, then, than, when, which, what, also, just, into, been, does,
     you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still, already, see,
     need, needs, like, both, each, more, good, great, done, right, now, well, very, that's, there's, here's, actually""")
-_FILLER = _COMMON | _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch,
+_FILLER = (
+    _COMMON
+    | _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch,
     point, question, call, idea, you're, absolutely, sure, thanks, analysis, challenge, exactly, agreed, yes, yeah, finally, clear, understand, confirmed, makes, sense""")
+)
 _CHANGES = _set("""add, adding, fix, fixing, use, switch, switching, replace, replacing, remove, removing, revert,
     reverting, rename, renaming, move, keep, keeping, leave, leaving, pin, pinning, change, changing, update,
     delete, drop, dropping, skip, skipping, implement, implementing, revise, make, making, extract, set,
@@ -66,7 +83,9 @@ def phrases(text: str) -> set[str]:
 
 def terms(text: str) -> set[str]:
     """What it is about. Scripts without spaces give their pairs of characters."""
-    found = {word.rstrip("s")[:12] for word in _words(text) if (len(word) > 2 or word.isdigit()) and word not in _COMMON}
+    found = {
+        word.rstrip("s")[:12] for word in _words(text) if (len(word) > 2 or word.isdigit()) and word not in _COMMON
+    }
     return found if text.isascii() else found | {a + b for a, b in pairwise(text) if a >= "\u2e80" <= b}
 
 
@@ -78,12 +97,16 @@ def denied(text: str) -> set[str]:
 
 def is_filler(sentence: str) -> bool:
     """As "Good catch!" and "There it is."."""
-    return sentence.isascii() and all(word in _FILLER or (len(word) < 3 and word.isalpha()) for word in _words(sentence))
+    return sentence.isascii() and all(
+        word in _FILLER or (len(word) < 3 and word.isalpha()) for word in _words(sentence)
+    )
 
 
 def wavers(text: str) -> bool:
     """Whether it opens as an agent does that is thinking aloud."""
-    return text.startswith(("Wait", "But wait", "Actually", "But actually", "Hmm", "But hold on", "Hold on", "Or maybe"))
+    return text.startswith(
+        ("Wait", "But wait", "Actually", "But actually", "Hmm", "But hold on", "Hold on", "Or maybe")
+    )
 
 
 def intent(sentence: str) -> re.Match[str] | None:

@@ -12,7 +12,21 @@ from satchel.brief.prose.passages import Passage, passages
 from satchel.brief.prose.requests import picked
 
 _LONGEST = 12_000  # characters that are read of one message
-K = dict(rep=.55, fin=1.35, way=.6, way2=.7, spread=.3, old=.5, half=12, ends=1.25, pow=.95, cause=1.5, dec=1.3, code=1.15, echo=.6)
+K = dict(
+    rep=0.55,
+    fin=1.35,
+    way=0.6,
+    way2=0.7,
+    spread=0.3,
+    old=0.5,
+    half=12,
+    ends=1.25,
+    pow=0.95,
+    cause=1.5,
+    dec=1.3,
+    code=1.15,
+    echo=0.6,
+)
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
 
 
@@ -149,6 +163,8 @@ def _compare(claim: _Claim, later: _Claim, shared: int) -> None:
     if later.phrases & cues.REVERSAL:
         claim.overturned |= overlap >= (0.34 if is_cause else 0.25)
     if overlap >= 0.4:
-        claim.overturned |= bool((claim.denied ^ later.denied) & claim.terms & later.terms) and not claim.phrases & cues.PAST
+        claim.overturned |= (
+            bool((claim.denied ^ later.denied) & claim.terms & later.terms) and not claim.phrases & cues.PAST
+        )
         claim.overturned |= bool(claim.phrases & cues.STATUS and later.phrases & cues.STATUS) and not is_cause
     claim.statement.worth *= 0 if overlap >= 0.85 else K["echo"] if overlap >= 0.55 else 1

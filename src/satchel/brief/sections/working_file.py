@@ -7,8 +7,7 @@ from satchel.base.paths import is_absolute
 from satchel.base.project import find_project
 from satchel.base.text import decode
 from satchel.brief.facts import Facts
-from satchel.brief.layout import Rank, Section, indented, item
-from satchel.brief.sections.work import listed
+from satchel.brief.layout import URGENT, Section, indented, item, listed
 
 NAME = "WORKING.md"
 _MAX_BYTES = 200_000
@@ -42,5 +41,5 @@ def _section(facts: Facts, text: str, written: float) -> Section:
     else:
         state = "no request or edit since it was written"
     short, medium, full = (indented(text, limit) for limit in (400, 1500, 3000))
-    entry = item(Rank.URGENT + 0.9, short, (Rank.STATE + 0.5, medium), (Rank.USEFUL, full))
+    entry = item(URGENT, short, (URGENT / 2, medium), (14, full))
     return Section(f"{NAME} (the agent's own; {state})", [entry], NAME)

@@ -1,0 +1,138 @@
+"""The files in play and what changed in them, and where the work stands in git."""
+
+import re
+from collections import defaultdict
+
+from satchel.activity.steps import SCRATCH, Commit, Step
+from satchel.base.paths import is_absolute
+from satchel.base.text import one_line, plural
+from satchel.brief.facts import Facts, Touch
+from satchel.brief.layout import URGENT, Item, Section, fading, item, listed
+from satchel.brief.snapshot import Snapshot
+from satchel.brief.tree import Tree
+
+_IN_FULL = 8  # files that have a line of their own
+_LINK = r"https?://[\w./-]+/(?:(?:pull|issues|merge_requests|discussions)/\d+|(?:issue|browse)/[A-Z]+-\d+)"
+
+
+def changes_section(found: Snapshot) -> Section:
+    facts, items = found.facts, []
+    latest = sorted(facts.changes, key=lambda path: facts.changes[path].moment, reverse=True)
+    symbols = found.symbols([path for path in latest[:_IN_FULL] if not facts.changes[path].removed])
+    for age, path in enumerate(latest[:_IN_FULL]):
+        name, ref = _name(facts, path), f"[e{facts.changes[path].numbers[-1]}]"
+        named = [f"- {name} ({listed(names, most)})" for most in (4, 9) if (names := symbols.get(path))]
+        fuller = [(fading(gain, age, 5), f"{line} {ref}") for gain, line in zip((2, 1.2), named, strict=False)]
+        if age < 3 and (added := found.added_lines(path)):
+            line = f"{fuller[-1][1] if fuller else f'- {name} {ref}'}; its last edit wrote `{added}`"
+            fuller.append((fading(1.6, age, 1), line))
+        items.append(item(1 if path.startswith(SCRATCH) else fading(12, age, 8), f"- {name} {ref}", *fuller))
+    folders = defaultdict(list)
+    for path in latest[_IN_FULL:]:
+        *above, folder, name = ["", *_name(facts, path).split("/")]
+        folders["/".join(above[1:])].append(f"{folder}/{name}".lstrip("/"))
+    for age, (above_all, names) in enumerate(folders.items()):
+        few, more = (f"- {f'in {above_all}/: ' * bool(above_all)}{listed(names, most)}" for most in (8, 24))
+        items.append(item(fading(len(few) / 45, age, 10), few, (fading(len(more) / 110, age, 10), more)))
+    items += _git_items(facts, found.tree) + _stopped(facts, found.tree) + _links(found)
+    return Section("Changes", items, "changes")
+
+
+def _name(facts: Facts, path: str) -> str:
+    return facts.brief_paths(one_line(path, 300)) + " (removed)" * facts.changes[path].removed
+
+
+def read_section(facts: Facts) -> Section:
+    """Files that were only read: the latest first, and sooner if they were read often."""
+    read = [path for path in facts.reads if path not in facts.changes and not is_absolute(path)]
+    read.sort(key=lambda path: facts.reads[path].moment, reverse=True)
+    worth = {path: fading(0.9, age, 3) * min(len(facts.reads[path].numbers), 4) ** 0.6 for age, path in enumerate(read)}
+    often = [path for path in read[6:] if len(facts.reads[path].numbers) > 1]
+    return Section("Read", [item(worth[path], _read_line(path, facts.reads[path])) for path in [*read[:6], *often[:4]]])
+
+
+def _read_line(path: str, touch: Touch) -> str:
+    merged: list[list[int]] = []
+    for start, end in sorted((start, end or 10**9) for start, end in filter(None, touch.ranges)):
+        if merged and start <= merged[-1][1] + 1:
+            merged[-1][1] = max(merged[-1][1], end)
+        else:
+            merged.append([start, end])
+    ranges = listed([f"{start}-{end if end < 10**9 else ''}" for start, end in merged], 3)
+    return f"- {one_line(path, 200)}{f'#{ranges}' * (None not in touch.ranges)} [e{touch.numbers[-1]}]"
+
+
+def _links(found: Snapshot) -> list[Item]:
+    """The pull requests that the session opened, and the tickets and others that the agent last spoke of."""
+    lines: dict[str, str] = {}
+    for message in found.facts.messages[-100:]:
+        for link in re.findall(_LINK, message.text) if "://" in message.text else ():
+            lines.pop(link, None)
+            lines[link] = f"- mentioned {link} [e{message.number}]"
+    for step in (step for step in found.facts.git if step.git and step.git.pull_request):
+        for link in re.findall(_LINK, step.output(found.text_of))[-1:]:
+            lines.pop(link, None)
+            lines[link] = f"- opened {link} [e{step.number}]"
+    return [item(fading(5, age, 0.4), line) for age, line in enumerate([*reversed(lines.values())][:4])]
+
+
+def _stopped(facts: Facts, tree: Tree | None) -> list[Item]:
+    """A merge, rebase or the like that was left in progress. The tree knows better than the record."""
+    step = facts.stopped
+    state = tree or (step and step.git)
+    if not state or not state.stopped:
+        return []
+    conflicts = f", stopped at conflicts in {listed(state.conflicts, 6)}" if state.conflicts else ""
+    line = f"A git {state.stopped} is in progress{'' if tree else ' (as recorded)'}{conflicts}"
+    return [item(2 * URGENT, line + (f" [e{step.number}]" if step else ""))]
+
+
+def _commits(facts: Facts) -> list[tuple[Commit, Step]]:
+    """One that amends takes the place of the last on its branch."""
+    made: list[tuple[Commit, Step]] = []
+    for step in facts.git:
+        for commit in step.commits:
+            if commit.amends and (
+                same := [old for old in made if old[0].branch in (commit.branch, "") or not commit.branch]
+            ):
+                made.remove(same[-1])
+            made.append((commit, step))
+    return made
+
+
+def _git_items(facts: Facts, tree: Tree | None) -> list[Item]:
+    commits, push = _commits(facts), next((step for step in reversed(facts.git) if step.git and step.git.push), None)
+    made, last = [commit for commit, _ in commits], commits[-1][1] if commits else None
+    recorded = made[-1].branch if last and made[-1].branch and last.number > facts.branch_number else facts.branch
+    branch = one_line(tree.branch if tree else recorded, 120)
+    parts = [f"{plural(len(made), 'commit')} in this session"] if made else []
+    others = sorted({commit.branch for commit in made} - {"", branch})
+    moved = made and not made[-1].branch and facts.branch not in ("", "HEAD", branch)  # a quiet commit names none
+    if others and all(commit.branch in others for commit in made):
+        parts[0], others = f"{parts[0]}, made on {listed(others)}", []
+    elif moved:
+        parts[0] += f", which was last seen on {one_line(facts.branch, 120)}"
+    if made and tree and tree.pushed is not None and made[-1].branch in ("", tree.branch) and not moved:
+        parts[0] += ", pushed" if tree.pushed else ", not pushed"
+    elif push and push.git and (not last or push.began >= last.began):
+        ending = {"ok": "pushed", "failed": "the last push failed"}.get(push.git.push, "a push of unknown outcome")
+        parts = [", ".join([*parts, f"{ending} [e{push.number}]"])]
+    elif made:
+        parts[0] += ", no push seen since the last"
+    if tree:
+        names = sorted(tree.uncommitted, key=lambda path: path not in facts.changes)
+        parts.append(f"{listed(names, 5)} uncommitted" if names else "nothing uncommitted")
+    elif last:
+        later = [path for path, touch in facts.changes.items() if touch.moment > last.began and not is_absolute(path)]
+        parts += [f"{listed(later, 2)} changed since the last commit"] if later else []
+    if not parts and (not branch or facts.elsewhere):
+        return []
+    if others:
+        parts.append(f"commits also on {listed(others)}")
+    where = f"Branch {branch}" if branch else "Git"
+    line = f"{where}{'' if tree else ' (as recorded)'}: {'; '.join(parts) or 'no commit seen in this session'}"
+    items = [item(URGENT / 2, line)]
+    for age, (commit, step) in enumerate(reversed(commits[-5:])):
+        text = f"- {one_line(f'commit {commit.hash} {commit.subject}', 120)} [e{step.number}]"
+        items.append(item(fading(1.8, age, 1.5), text))
+    return items

@@ -1,0 +1,84 @@
+"""What the agent and its subagents found and decided, in their own words."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from satchel.activity.steps import Step, TextOf
+from satchel.base.text import one_line, printable
+from satchel.brief.facts import Facts
+from satchel.brief.layout import Item, Section, fading, indented, item
+from satchel.brief.prose.excerpts import focus_words, matches
+from satchel.brief.prose.handoffs import EARLIER
+from satchel.brief.prose.statements import Message, Statement, statements
+from satchel.brief.snapshot import Snapshot
+from satchel.log.references import call_title
+
+_TITLE = "The agent said (its own claims, not checked; oldest first)"
+_CHARACTERS = 60_000  # of replies, which bounds the time that a long session takes
+_REPORTS, _FROM_A_REPORT = 6, 8
+
+
+def findings_section(found: Snapshot, others: Iterable[Section], focus: str = "") -> Section:
+    """What the other sections quote of the agent's words is not repeated."""
+    facts, labels = found.facts, {}
+    messages = _worth_reading(facts.messages, focus)
+    for step in [step for step in facts.subagents if step.outcome == "ok"][-_REPORTS:]:
+        number, report = subagent_answer(facts, step, found.text_of)
+        labels[number] = f"- [e{number}, {call_title(step.call, 50)}] "
+        messages.append(Message(number, report, is_report=True))
+    messages.sort(key=lambda message: message.number)
+    said = statements([replace(message, text=facts.brief_paths(printable(message.text))) for message in messages])
+    for number in labels:
+        for surplus in sorted((s for s in said if s.number == number), key=lambda s: -s.worth)[_FROM_A_REPORT:]:
+            surplus.worth = 0
+    quoted = " ".join(entry.versions[-1][1] for section in others for entry in section.items)
+    shown = " ".join(quoted.replace("**", "").split())
+    for statement in said:
+        statement.worth *= 0 if statement.text.strip()[:80] in shown else found.news(statement.text)
+    return Section(_TITLE, statement_items(said, labels), "the agent's statements")
+
+
+def earlier_section(facts: Facts) -> Section:
+    """What a handoff held. It counts for less as the session makes its own way."""
+    weight = fading(1.5, len(facts.messages), 40)
+    items = []
+    for entry in facts.handed_over:
+        opening, _, rest = entry.partition("\n")
+        short, full = (f"{one_line(opening, 600)}\n{indented(rest, limit)}".rstrip() for limit in (300, 3000))
+        items.append(item(weight * len(short) / 100, short, (weight * (len(full) - len(short)) / 160, full)))
+    return Section(f"{EARLIER} (as it was handed over)", items, "what was handed over")
+
+
+def statement_items(said: Iterable[Statement], labels: Mapping[int, str] = {}) -> list[Item]:
+    """Each statement as an item, after the lines that it stands under."""
+    items: dict[int, Item] = {}
+
+    def add(statement: Statement) -> Item:
+        if id(statement) not in items:
+            parent = add(statement.parent) if statement.parent else None
+            label = labels.get(statement.number, f"- [e{statement.number}] ")
+            items[id(statement)] = Item([(statement.worth, statement.text)], label, parent)
+        return items[id(statement)]
+
+    for statement in said:
+        add(statement)
+    return list(items.values())
+
+
+def _worth_reading(messages: list[Message], focus: str) -> list[Message]:
+    """The latest replies, then earlier ones that ended a turn, and any in focus."""
+    wanted, kept, size = focus_words(focus), [], 0
+    for message in reversed(messages):
+        limit = _CHARACTERS * (2 if matches(message.text, wanted) else 1 if message.final else 0.7)
+        if size < limit:
+            kept.append(message)
+            size += min(len(message.text), 8000)
+    return kept
+
+
+def subagent_answer(facts: Facts, step: Step, text_of: TextOf) -> tuple[int, str]:
+    number, text = max(((number, text_of(number)) for number in step.endings), key=lambda ending: len(ending[1]))
+    if not text and (own := facts.findings.get(step.child)):
+        return own[-1].number, own[-1].text
+    return number, text.partition("\nagentId: ")[0]

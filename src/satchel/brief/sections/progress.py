@@ -1,0 +1,131 @@
+"""Where the work stands: the to-do list, what has not finished, and the last few steps."""
+
+from satchel.activity.checks.outputs import error_lines, is_empty
+from satchel.activity.steps import Step
+from satchel.base.text import one_line
+from satchel.brief.facts import Facts
+from satchel.brief.layout import URGENT, Item, Section, error_block, fading, indented, item
+from satchel.brief.prose.excerpts import gist
+from satchel.brief.snapshot import Snapshot
+from satchel.log.events import Reply, Stop
+from satchel.log.references import call_title
+
+_STEPS, _REMARKS = 5, 3
+_OUTCOMES = {
+    "ok": "it finished",
+    "failed": "it failed",
+    "killed": "it was killed",
+    "refused": "it was refused, and did not run",
+    "running": "it went on in the background",
+    "unknown": "its outcome is unknown",
+    "": "no result was seen, so check before repeating it",
+}
+
+
+def todo_section(facts: Facts, *, with_done: bool = True) -> Section:
+    todos = [todo for todo in facts.plan.values() if todo.text and todo.status != "dropped"]
+    done, ref, items = [todo for todo in todos if todo.status == "done"], f"[e{facts.plan_number}]", []
+    since, is_open = facts.requests_since(facts.plan_number), len(done) < len(todos)
+    if with_done and done and (is_open or since < 3):  # a list that was finished long ago is no plan
+        names = "; ".join(one_line(todo.text, 80) for todo in done[-8:])
+        named = f"- done{f' (the last 8 of {len(done)})' if len(done) > 8 else ''}: {names} {ref}"
+        items.append(item(2, f"- done: {len(done)} of {len(todos)} steps {ref}"))
+        items[0].versions.append((len(named) / (110 if is_open else 200), named))
+    for place, todo in enumerate(todo for todo in todos if todo.status != "done"):
+        label = "in progress" if todo.status == "active" else "to do"
+        items.append(item(fading(8, place + since, 3), f"- {label}: {one_line(todo.text, 200)} {ref}"))
+    old = f" (the to-do list was last updated {since} requests ago, and may be out of date)"
+    return Section("Plan" + old * (is_open and since > 1), items, "plan steps")
+
+
+def unfinished(facts: Facts) -> list[Step]:
+    """Calls with no result. A read that was dropped in an earlier turn has left nothing to wonder about."""
+    turn = facts.turn_start
+    return [
+        step
+        for step in facts.pending
+        if not step.call.agent
+        and not step.call.undone
+        and step.call.action not in ("propose", "plan")
+        and (step.call.action in ("shell", "edit", "subagent") or step.call.number > turn)
+    ]
+
+
+def unfinished_section(facts: Facts, *, subagents: bool = True) -> Section:
+    items: list[Item] = []
+    steps = [step for step in unfinished(facts) if subagents or step.call.action != "subagent"]
+    for age, step in enumerate(reversed(steps)):
+        where = ", in the background" if step.result and step.call.command else ""
+        line = f"- {facts.brief_paths(call_title(step.call, 160))}{where} [e{step.call.number}]"
+        said = progress_of(facts, step)
+        fuller = [(8, f"{line}; its findings so far (its own claims):\n{indented(said, 600)}")] if said else []
+        items.insert(0, item(URGENT / (1 + age) ** 1.7, line, *fuller))
+    return Section("Started, no result seen", items, "unfinished calls")
+
+
+def progress_of(facts: Facts, step: Step) -> str:
+    """What a subagent has said and done so far."""
+    if not step.child:
+        return ""
+    said = [f"{reply.text} [e{reply.number}]" for reply in facts.findings.get(step.child, ())]
+    calls = ", ".join(f"{call_title(call, 80)} [e{call.number}]" for call in facts.steps.get(step.child, ()))
+    return "\n".join([*said, f"Its last calls: {calls}"] if calls else said)
+
+
+def last_steps(facts: Facts) -> list[Step]:
+    """Those of a turn that has not ended."""
+    steps = [
+        step for step in [*facts.recent][-30:] if step.call.action != "plan" and step.call.number > facts.turn_start
+    ]
+    return [] if facts.state == "answered" else steps[-_STEPS:]
+
+
+def stop_section(found: Snapshot) -> Section:
+    facts, last = found.facts, found.facts.last
+    lines: dict[int, Item] = {}
+    steps = last_steps(facts)
+    for age, step in enumerate(reversed(steps)):
+        lines[step.call.number] = _step_item(found, step, age)
+    remarks = [m for m in facts.messages[-_REMARKS:] if m.number > facts.turn_start and facts.state != "answered"]
+    for age, message in enumerate(reversed(remarks)):
+        if not age or (len(message.text) < 400 and message.number > min(lines, default=0) - 4):
+            lines[message.number] = _words_item(facts, "- The agent said", message.number, message.text, age)
+    if isinstance(last, Reply):
+        what = "answer" if facts.state == "answered" else "last words"
+        lines[last.number] = _words_item(facts, f"- The agent's {what} (its own claims)", last.number, last.text, 0)
+    elif isinstance(last, Stop):
+        lines[last.number] = item(URGENT, f"- The turn ended in an error: {one_line(last.text, 300)} [e{last.number}]")
+    elif isinstance(last, Step):
+        lines[last.call.number] = _step_item(found, last, 0)
+    elif facts.said or facts.task:
+        ref = facts.said[-1].ref if facts.said else f"e{facts.task}"
+        lines[0] = item(URGENT, f"Nothing has been done since the request [{ref}]")
+    else:
+        lines[0] = item(URGENT, "The session holds no request and no work.")
+    return Section("Where it stopped", [lines[number] for number in sorted(lines)])
+
+
+def _words_item(facts: Facts, lead: str, number: int, words: str, age: int) -> Item:
+    words = facts.brief_paths(words)
+    short, medium, full = (f"{lead} [e{number}]:{indented(gist(words, n), n)[1:]}" for n in (400, 800, 1800))
+    is_answer = facts.state == "answered"
+    return item(len(short) / 80 / age if age else URGENT, short, (6, medium), *[(9, full)] * is_answer)
+
+
+def _step_item(found: Snapshot, step: Step, age: int) -> Item:
+    """With what it gave, which the agent may not have acted on yet. A check's error stands with the checks."""
+    facts, is_last = found.facts, step is found.facts.last
+    title = facts.brief_paths(call_title(step.call, 160))
+    if is_last:
+        worth, line = URGENT, f"- The last step was {title}; {_OUTCOMES[step.outcome]} [e{step.number}]"
+    else:
+        ending = f": {step.outcome}" if step.outcome in ("failed", "killed", "refused") else ""
+        worth, line = fading(2.2 if step.jobs or step.changes else 0.9, age, 3), f"- {title}{ending} [e{step.number}]"
+    output = "" if step.check or step.reads or step.changes else facts.brief_paths(step.output(found.text_of))
+    if step.outcome == "failed" and (error := error_lines(output, 4)):
+        return item(worth, line, (fading(6, age, 1), line + error_block(error)))
+    if step.finished and step.call.action in ("shell", "search", "other") and not is_empty(output):
+        shown = f"\n  Its output (data):\n{indented(output, 400)}"
+        is_whole = len(output) <= 400
+        return item(worth, line, (fading(len(shown) / (70 if is_whole else 150), age, 2), line + shown))
+    return item(worth, line)
