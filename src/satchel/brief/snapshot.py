@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections import Counter
 from math import inf
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from satchel.base.text import one_line
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
 from satchel.brief.prose import cues
+from satchel.brief.prose.documents import DOCUMENTS
 from satchel.brief.sections.corrections import Correction, corrections
 from satchel.brief.status import Standing, check_status
 from satchel.brief.tree import Tree, look
@@ -25,9 +27,10 @@ from satchel.log.store import Log, Session
 
 _EDITS_A_FILE = 6
 _SYMBOLS_VERSION = 1
+_NAME = r"\b(?:[A-Za-z][a-z\d]+(?:[A-Z][a-z\d]+)+|[A-Za-z]+(?:_[A-Za-z\d]+)+)\b"
 # A name that is given a plain value at the top of a file, or in a block of constants.
 _CONSTANT = (
-    r"(?m)^(?:(?:export |pub )?(?:const|static) |\t(?=[A-Za-z]\w+ += )|(?=[A-Z][A-Z_\d]+\b))"
+    r"(?m)^(?:(?:export |pub )?(?:const|static) |\t(?=[A-Z]\w+ += )|(?=[A-Z][A-Z_\d]+\b))"
     r"""(\w+)(?:: [\w&]+)? += ("[^"\n]{0,40}"|'[^'\n]{0,40}'|\d[\w. *]{0,30}\b|[Tt]rue|[Ff]alse)[;,]? *(?:(?://|#).*)?$"""
 )
 
@@ -71,12 +74,17 @@ class Snapshot(msgspec.Struct):
             kept.save(key, msgspec.json.encode(now))
         return {path: now.get(mark, []) for path, mark in marks.items()}
 
-    def added_lines(self, path: str) -> str:
-        """What the last edit to a file wrote, if that is one or two whole lines."""
+    def last_edit(self, path: str) -> str:
+        """What the last edit to a file wrote: a line or two whole, or else the names that it brought in."""
         changes = self._changes(path, 1)
-        added = [line for change in changes for line in _added(change) if len(line.strip(" \t{}()[];,")) > 3]
-        is_short = 0 < len(added) <= 2 and sum(len(line.strip()) for line in added) <= 160
-        return "` and `".join(one_line(line, 160) for line in added) if is_short else ""
+        added = [line.strip() for change in changes for line in _added(change) if len(line.strip(" \t{}()[];,")) > 3]
+        if 0 < len(added) <= 2 and len("".join(added)) <= 160:
+            return "its last edit wrote " + " and ".join(f"`{one_line(line, 160)}`" for line in added)
+        if path.endswith(DOCUMENTS) or any(change.old is None for change in changes):
+            return ""
+        before = "\n".join(change.old or "" for change in changes)
+        names = Counter(name for name in re.findall(_NAME, "\n".join(added)[:6000]) if name not in before)
+        return f"its last edit uses {', '.join(name for name, _ in names.most_common(5))}" if names else ""
 
     def _mark(self, path: str) -> str:
         """It differs whenever the file or its edits do."""
@@ -95,6 +103,9 @@ class Snapshot(msgspec.Struct):
         from satchel.code.syntax.edits import defined_symbols, touched_symbols
 
         changes = self._changes(path, _EDITS_A_FILE)[::-1]
+        if path.endswith(DOCUMENTS):
+            titles = (line.lstrip("# ") for change in changes for line in _added(change) if re.match("##? ", line))
+            return [f'"{one_line(title, 70)}"' for title in dict.fromkeys(titles)][:3]
         root = None if is_absolute(path) else self.root
         names = touched_symbols(root / path, changes) if root else defined_symbols(path, changes)
         values: dict[str, str] = {}

@@ -1,7 +1,5 @@
 """Where each check stands now: its latest verdict, what changed since, and the error that is still open."""
 
-import shlex
-
 from msgspec import Struct
 
 from satchel.activity.checks.outputs import error_lines
@@ -32,7 +30,7 @@ class Standing(Struct):
         """Its command line or, if that is too long, the checks in it."""
         line = self.step.call.command.strip()
         if len(line) > limit or "\n" in line:
-            checks = " … ".join(shlex.join(part.words) for part in self.check.parts)
+            checks = " … ".join(part.typed for part in self.check.parts)
             line = line if self.check.alone and "<<" not in line else f"… {checks}"
         return one_line(line.replace("\\\n", " ").replace("\n", " ; "), limit)
 

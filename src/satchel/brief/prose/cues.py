@@ -6,87 +6,96 @@ In another language none is found, and statements are chosen by their place and 
 import re
 from itertools import pairwise
 
+LEANING = ("This ", "That ", "That's ", "That’s ", "It ", "It's ", "These ", "Those ", "They ", "But ", "So ", "Then ")
+_WAVERING = ("Wait,", "Wait —", "But wait", "Actually,", "Actually w", "But actually", "Hmm", "But hold on", "Or maybe")
+
+_PROGRESS = """still running, still pending, is pending, are pending, still waiting, waiting for, waiting on, queued,
+    in progress, now running, still compiling, is compiling, still going, so far, is underway, remain pending,
+    remains pending, still building, is linking, link stage, skill"""
+_DIAGNOSIS = "issue is, problem is, cause is, root cause, bug is, key finding, real issue, real problem, real bug, culprit"
+_LISTS = {
+    "guess": """might, maybe, perhaps, probably, likely, possibly, could be, could also, may be, may have, i suspect,
+        i wonder, my guess, hypothesis, seems like, seems fine, hmm, suggests""",
+    "progress": _PROGRESS,
+    "status": f"""{_PROGRESS}, pass, passes, passed, passing, fail, fails, failing, green, clean, pending, running,
+        is up, is down, works, broken, unresolved, resolved, uncommitted, committed, pushed, merged""",
+    "diagnosis": _DIAGNOSIS,
+    "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, issue was, problem was, fix is, fix was, due to,
+        turns out, which means, this means, that's why, the reason, failure is, failed with, bug, requires""",
+    "decision": """instead, rather than, decided, decision, agreed, recommend, recommendation, chose, deferred, rejected,
+        on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only, no longer,
+        prefer, remaining, remains, not yet, next step, next steps, todo, blocked, workaround, temporary, switched,
+        so i'm, so i'll, so i, i will, i'll, total, created, opened, approve""",
+    "reversal": """actually no, no actually, was wrong, were wrong, my mistake, i misread, correction, turns out,
+        turned out, ruled out, after all, scratch that, red herring, not the, isn't the, wasn't the, reverted,
+        on reflection, superseded, supersedes, real cause, real issue, real problem, real bug, switching from,
+        switched from, no longer""",
+    "past": "was, were, had, previously, before",
+    "objection": "wrong, incorrect, that's not, thats not, not true, not what, nope, didn't work, still broken",
+    "flourish": "let me, here's a, here is, here's the, here's what, feel free, hope this",
+    "intent": "let me, let's, i'll, i will, i'm, i am, i need, i want, i should, i also, i still, time to",
+}
+
 
 def _set(listed: str) -> frozenset[str]:
     return frozenset(phrase.strip() for phrase in listed.split(","))
 
 
-GUESS = _set("""might, maybe, perhaps, probably, likely, possibly, could be, could also, may be, may have, i suspect,
-    i wonder, my guess, hypothesis, i think, seems like, hmm, suggests, unless""")
-PROGRESS = _set("""still running, still pending, is pending, are pending, still waiting, waiting for, waiting on, queued,
-    in progress, is running, are running, now running, still compiling, is compiling, still going, so far, is underway,
-    remain pending, remains pending, still building, is linking, link stage, skill""")
-STATUS = PROGRESS | _set("""pass, passes, passed, passing, fail, fails, failing, green, clean, pending, is up, is down,
-    works, broken, unresolved, resolved, uncommitted, pushed, merged""")
-DIAGNOSIS = _set("""issue is, problem is, cause is, root cause, bug is, key finding, real issue, real problem, real bug, culprit,
-    caused by""")
-CAUSE = DIAGNOSIS | _set("""because, cause, causes, caused, issue was, problem was, fix is, fix was, due to, turns out,
-    found it, confirmed, which means, this means, that's why, the reason, failure is, failed with, bug, requires""")
-DECISION = _set("""instead, rather than, decided, decision, agreed, recommend, recommendation, chose, deferred, rejected,
-    on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only, no longer, prefer,
-    remaining, remains, still, not yet, next step, next steps, todo, blocked, workaround, temporary, switched, so i'm,
-    so i'll, so i, i will, i'll, total""")
-REVERSAL = _set("""actually no, no actually, is actually, was actually, was wrong, were wrong, my mistake, i misread, correction, turns out, turned out, ruled out,
-    after all, scratch that, red herring, not the, isn't the, wasn't the, reverted, on reflection, i take, superseded,
-    supersedes, real cause, real issue, real problem, real bug""")
-PAST = _set("was, were, had, previously, before")
-OBJECTION = _set("wrong, incorrect, that's not, thats not, not true, not what, nope, didn't work, still broken")
-FLOURISH = _set("let me, here's a, here is, here's the, here's what, feel free, hope this")
-LEANING = (
-    "This ",
-    "That ",
-    "That's ",
-    "That’s ",
-    "It ",
-    "It's ",
-    "These ",
-    "Those ",
-    "They ",
-    "But ",
-    "So ",
-    "And ",
-    "Or ",
-)
-
-_COMMON = _set("""the, and, for, that, this, with, from, are, was, were, has, have, had, not, but, now, its, it's, i'm, i'll,
-    let, all, can, will, would, should, there, their, they, then, than, when, which, what, also, just, into, been, does,
-    you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still, already, see,
-    need, needs, like, both, each, more, good, great, done, right, now, well, very, that's, there's, here's, actually""")
-_FILLER = (
-    _COMMON
-    | _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch,
-    point, question, call, idea, you're, absolutely, sure, thanks, analysis, challenge, exactly, agreed, yes, yeah, finally, clear, understand, confirmed, makes, sense""")
-)
+_KINDS = {kind: _set(listed) for kind, listed in _LISTS.items()}
+_CUES = frozenset().union(*_KINDS.values())
+_COMMON = _set("""the, and, for, that, this, with, from, are, was, were, has, have, had, not, but, now, its, it's, i'm,
+    i'll, let, all, can, will, would, should, there, their, they, then, than, when, which, what, also, just, into, been,
+    does, you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still, already,
+    see, need, needs, like, both, each, more, good, great, right, well, very, that's, there's, here's, actually""")
+_FILLER = _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch, point,
+    question, call, idea, you're, absolutely, sure, thank, analysi, challenge, exactly, agreed, yeah, finally, clear,
+    understand, confirmed, make, sense, done, picture, full, happening""")
 _CHANGES = _set("""add, adding, fix, fixing, use, switch, switching, replace, replacing, remove, removing, revert,
-    reverting, rename, renaming, move, keep, keeping, leave, leaving, pin, pinning, change, changing, update,
-    delete, drop, dropping, skip, skipping, implement, implementing, revise, make, making, extract, set,
-    refactor, deduplicate, wrap, restore, rewrite, disable, defer, split, simplify""")
+    reverting, rename, renaming, move, keep, keeping, leave, leaving, pin, pinning, change, changing, update, delete,
+    drop, dropping, skip, skipping, implement, implementing, revise, make, making, extract, refactor, deduplicate,
+    wrap, restore, rewrite, disable, defer, split, simplify, replying, resolving""")
 _REASONS = _set("because, instead, rather than, since, so that, to avoid, so it, without")
 _DENIALS = _set("not, no, never, isn't, aren't, doesn't, don't, wasn't, didn't, cannot, can't, won't")
 _SPACES = str.maketrans("’" + '`*"()[]{},;:!?—–|<>=/.', "'" + " " * 22)
 _INTENT = (
     r"\b(?:(?:[Nn]ow|[Nn]ext|[Ff]irst|[Tt]hen),? )?"
     r"(?:[Ll]et me|[Ll]et['’]s|I['’]ll|I will|I(?:['’]m| am) (?:\w+ )?\w+ing|I (?:also |still )?(?:need|want|should))\b"
-    r"|^(?:Now|Next|Time to)\b(?! (?:the|it|all|that|they|there|both|we have)\b)|^[A-Z][a-z]+ing\b.*(?:\bnow\b|\.\.\.|…|:$)"
 )
+_NARRATING = r"(?:Now|Next|Time to)\b(?! (?:the|it|all|that|they|there|both|we have|correctly)\b)|\w+ing\b.*\bnow\W*$"
 
 
 def _words(text: str) -> list[str]:
     return text.lower().translate(_SPACES).split()
 
 
-def phrases(text: str) -> set[str]:
-    """Its words and its pairs of words, to set against the cues."""
-    words = _words(text)
+def _phrases(words: list[str]) -> set[str]:
     return {*words, *map(" ".join, pairwise(words))}
+
+
+def _terms(text: str, words: list[str]) -> set[str]:
+    found = {word.rstrip("s") for word in words if (len(word) > 2 or word.isdigit()) and word not in _COMMON}
+    return found if text.isascii() else found | {a + b for a, b in pairwise(text) if a >= "\u2e80" <= b}
 
 
 def terms(text: str) -> set[str]:
     """What it is about. Scripts without spaces give their pairs of characters."""
-    found = {
-        word.rstrip("s")[:12] for word in _words(text) if (len(word) > 2 or word.isdigit()) and word not in _COMMON
-    }
-    return found if text.isascii() else found | {a + b for a, b in pairwise(text) if a >= "\u2e80" <= b}
+    return _terms(text, _words(text))
+
+
+def read(sentence: str) -> tuple[set[str], set[str]]:
+    """The kinds of sentence that it is, and its terms."""
+    words = _words(sentence)
+    found, about = _CUES.intersection(_phrases(words)), _terms(sentence, words)
+    kinds = {kind for kind, cues in _KINDS.items() if not found.isdisjoint(cues)} if found else set()
+    if about <= _FILLER:
+        kinds.add("filler")
+    if sentence.endswith(("?", "？")):
+        kinds.add("question")
+    if sentence.startswith(_WAVERING):
+        kinds.add("waver")
+    if (sentence.startswith(("Now", "Next", "Time")) or words[-1:] == ["now"]) and re.match(_NARRATING, sentence):
+        kinds.add("intent")
+    return kinds, about
 
 
 def denied(text: str) -> set[str]:
@@ -95,27 +104,20 @@ def denied(text: str) -> set[str]:
     return terms(" ".join(" ".join(words[n + 1 : n + 3]) for n, word in enumerate(words) if word in _DENIALS))
 
 
-def is_filler(sentence: str) -> bool:
-    """As "Good catch!" and "There it is."."""
-    return sentence.isascii() and all(
-        word in _FILLER or (len(word) < 3 and word.isalpha()) for word in _words(sentence)
-    )
-
-
-def wavers(text: str) -> bool:
-    """Whether it opens as an agent does that is thinking aloud."""
-    return text.startswith(
-        ("Wait", "But wait", "Actually", "But actually", "Hmm", "But hold on", "Hold on", "Or maybe")
-    )
-
-
-def intent(sentence: str) -> re.Match[str] | None:
-    """Where the agent starts to say what it is about to do."""
-    return re.search(_INTENT, sentence)
+def split_intent(sentence: str) -> tuple[str, str]:
+    """The clause that states something, if there is one, and the rest, in which the agent says what it will do."""
+    if not (start := re.match(_NARRATING, sentence) or re.search(_INTENT, sentence)):
+        return sentence, ""
+    ahead = sentence[: start.start()].rstrip()
+    clause = ahead.removesuffix(" so").removesuffix(" and").rstrip(",;—-– ")
+    return f"{clause} …" if len(clause) > 30 and clause != ahead else "", sentence[start.start() :]
 
 
 def is_decision(intention: str, *, before_edit: bool) -> bool:
-    """Whether it names a change and says enough about it, as "Let me look" and "Let me fix it" do not."""
-    if _CHANGES.isdisjoint(_words(intention)[:5]):
+    """Whether it names a change and says enough about it, as "Let me look" and "Now fix the import:" do not."""
+    words = _words(intention)
+    if _CHANGES.isdisjoint(words[:5]):
         return False
-    return bool(phrases(intention) & _REASONS) or len(terms(intention)) >= (5 if before_edit else 12)
+    if not _REASONS.isdisjoint(_phrases(words)):
+        return True
+    return not intention.startswith(("Now", "Next")) and len(_terms(intention, words)) >= (6 if before_edit else 9)

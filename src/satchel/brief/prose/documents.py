@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".adoc", ".org")
 _LONGEST = 200_000
 _TITLE = r"(?m)^(?=#{1,3} )"
 _CLOSED = ("isResolved", "resolved", "isOutdated", "isMinimized")

@@ -18,6 +18,8 @@ class Passage(Struct):
     bullet: str = ""  # with its indentation
     is_title: bool = False  # it says nothing without what stands under it
 
+    is_row: bool = False
+
     @property
     def text(self) -> str:
         return self.bullet + " ".join(self.sentences)
@@ -36,9 +38,9 @@ def passages(text: str) -> list[Passage]:
             found.append(Passage([_plain(line.lstrip("# "))], is_title=True))
         elif line.startswith("|") and not (items and items[-1][0] < 0):
             items = [(-1, len(found))]
-            found.append(Passage([_plain(line)], _lead(found, paragraph, heading), is_title=True))
+            found.append(Passage([_plain(line)], _lead(found, paragraph, heading), is_title=True, is_row=True))
         elif line.startswith("|"):
-            found.append(Passage([_plain(line)], items[-1][1]))
+            found.append(Passage([_plain(line)], items[-1][1], is_row=True))
         elif bullet or (items and indent > items[0][0] >= 0):
             items = [(depth, place) for depth, place in items if 0 <= depth < indent]
             parent = items[-1][1] if items else _lead(found, paragraph, heading)
@@ -64,7 +66,7 @@ def _add(found: list[Passage], line: str, parent: int | None, bullet: str = "") 
         if found[-1].sentences and len(found[-1].text) + len(sentence) > _LONG:
             found.append(Passage([], len(found) - 1 if sentence.startswith(LEANING) else first, " " * len(bullet)))
         found[-1].sentences.append(sentence)
-    found[-1].is_title = len(line) < 50 and found[-1].text.endswith((":", "："))
+    found[-1].is_title = len(line) < 40 and found[-1].text.endswith((":", "："))
     return len(found) - 1
 
 

@@ -45,15 +45,16 @@ def closing_question(reply: str) -> str:
     return next((s for s in reversed(sentences(reply[-400:])) if s.rstrip("*").endswith(("?", "？"))), "")
 
 
-def question_in(reply: str, limit: int) -> str:
+def question_in(reply: str, answer: str, limit: int) -> str:
     """What a short answer most likely answers: the reply's numbered choices and its closing words."""
     if len(reply) <= limit:
         return reply
     lines = [line for line in reply[-20_000:].splitlines() if line.strip()]
     closing = "\n".join(lines[-2:])[-limit // 3 :]
     choices = [line.strip() for line in lines[:-2] if holds(line[:40], _CHOICE)]
-    if not choices:
-        return "…" + "".join(reply.rstrip()[-limit:].split(maxsplit=1)[-1:])
+    if not choices or (answer.isascii() and not picked(answer)):
+        end = reply.rstrip()[-limit:]
+        return "… " + (end.partition("\n")[2] if "\n" in end[: limit * 3 // 4] else end.partition(" ")[2] or end)
     width = max((limit - len(closing)) // len(choices), 50)
     choices = [line if len(line) <= width else line[: width - 1] + "…" for line in choices[-(limit // 50) :]]
     return "\n".join([*choices, "…", closing])
@@ -64,5 +65,6 @@ def picked(answer: str) -> str:
     words = re.findall(r"\w+", answer.lower()) if len(answer) < 200 else []
     places = {_ORDINALS.index(word) + 1 for word in words if word in _ORDINALS}
     places |= {int(word) for word in words if word in tuple("123456789")}
-    places |= {ord(word) - 96 for word in words if word in tuple("bcde") or (word == "a" and len(words) < 3)}
+    letters = re.findall(r"(?<![\w'’])(?:[B-Eb-e](?![\w'’])|[Aa](?=[.,):]|$| (?:and|or|please)\b))", answer) if words else []
+    places |= {ord(letter.lower()) - 96 for letter in letters}
     return "|".join(f"{place}|{chr(96 + place)}" for place in sorted(places))

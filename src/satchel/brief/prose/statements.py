@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 
 from msgspec import Struct
 
@@ -11,22 +11,8 @@ from satchel.brief.prose import cues
 from satchel.brief.prose.passages import Passage, passages
 from satchel.brief.prose.requests import picked
 
-_LONGEST = 12_000  # characters that are read of one message
-K = dict(
-    rep=0.55,
-    fin=1.35,
-    way=0.6,
-    way2=0.7,
-    spread=0.3,
-    old=0.5,
-    half=12,
-    ends=1.25,
-    pow=0.95,
-    cause=1.5,
-    dec=1.3,
-    code=1.15,
-    echo=0.6,
-)
+LONGEST = 9000  # characters that are read of one message: its opening and its end
+K = dict(rep=.6, fin=1.3, way=.6, way2=.7, spread=.35, old=.6, half=12, ends=1.3, cause=1.5, dec=1.25, code=1.1, echo=.6, plan=.7)
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
 
 
@@ -49,122 +35,141 @@ class Statement(Struct):
 
 
 class _Claim(Struct):
-    statement: Statement
-    message: Message
-    stretch: int  # messages with no edit and no end of a turn between them share one
-    phrases: set[str]
-    terms: set[str]
-    denied: set[str]
-    above: "_Claim | None"
-    overturned: bool = False
+    """One sentence. It has no text once it is dropped."""
 
-    def stands(self) -> bool:
-        return not self.overturned and (self.above is None or self.above.stands())
+    text: str
+    number: int
+    stretch: int  # messages with no edit and no end of a turn between them share one
+    kinds: set[str]
+    terms: set[str]
+    worth: float
 
 
 def statements(messages: Sequence[Message]) -> list[Statement]:
     """In order, without narration, old guesses, old progress reports and what a later statement overturns."""
-    claims: list[_Claim] = []
+    read: list[tuple[Message, float, list[Passage], list[list[_Claim]]]] = []
     stretch, ahead = 0, 0  # `ahead` counts the messages from this one to the end of its stretch
     for age, message in enumerate(reversed(messages)):
         stretch, ahead = (stretch + 1, 0) if message.final or message.before_edit else (stretch, ahead + 1)
-        claims[:0] = _claims(message, stretch, _weight(message, age, ahead), is_live=age < _LIVE)
-    later: dict[str, list[int]] = defaultdict(list)
-    for place, claim in reversed(list(enumerate(claims))):
-        for other, shared in Counter(chain.from_iterable(later[term][-12:] for term in claim.terms)).most_common(4):
-            _compare(claim, claims[other], shared)
-        for term in claim.terms:
-            later[term].append(place)
-    # An agent that names a cause, changes nothing and names another has given up the first.
-    causes = [claim for claim in claims if claim.phrases & cues.DIAGNOSIS and not claim.message.is_report]
-    for claim, then in pairwise(causes):
-        is_rival = claim.stretch == then.stretch and claim.message is not then.message
-        claim.overturned |= is_rival and len(claim.terms & then.terms) < min(4, len(claim.terms) / 2)
-    return [claim.statement for claim in claims if claim.statement.worth and claim.stands()]
+        parts = passages(_ends(message.text))
+        claims = [[_claim(text, message, stretch, is_live=age < _LIVE) for text in part.sentences] for part in parts]
+        if not message.final and any("waver" in part[0].kinds for part in claims[1:] if part):
+            for claim in chain.from_iterable(claims):  # it was thinking aloud, and only a verdict is worth keeping
+                claim.text = claim.text if "diagnosis" in claim.kinds else ""
+        read.insert(0, (message, _weight(message, age, ahead), parts, claims))
+    _overturn([claim for *_, claims in read for part in claims for claim in part if claim.text])
+    return [statement for each in read for statement in _assembled(*each) if statement.worth]
+
+
+def _ends(text: str) -> str:
+    if len(text) <= LONGEST:
+        return text
+    head, tail = text[: LONGEST * 3 // 4].rpartition("\n")[0], text[-LONGEST // 4 :]
+    return head + "\n```" * (head.count("```") % 2) + "".join(tail.partition("\n#")[1:])
 
 
 def _weight(message: Message, age: int, ahead: int) -> float:
     """A search ends in an edit or an answer, and what was said on the way there counts for less."""
     kind = K["rep"] if message.is_report else K["fin"] if message.final else K["way"] + K["way2"] / (1 + ahead / 2)
-    spread = min(1, 900 / (len(message.text) + 1)) ** K["spread"]  # a long reply says less in each line
-    doubted = 0.4 if cues.phrases(message.answer[:80]) & cues.OBJECTION else 1
+    spread = min(1, 900 / min(len(message.text) + 1, LONGEST)) ** K["spread"]  # a long reply says less in each line
+    doubted = 0.4 if "objection" in cues.read(message.answer[:60])[0] else 1
     return float(kind * spread * doubted * (K["old"] + (1.2 - K["old"]) / (1 + age / K["half"])))
 
 
-def _claims(message: Message, stretch: int, weight: float, *, is_live: bool) -> list[_Claim]:
-    text = message.text
-    if len(text) > _LONGEST:
-        text = text[:_LONGEST].rpartition("\n")[0]
-    parts = passages(text)
-    leads = {part.parent for part in parts if part.bullet or part.text.startswith("|")}
-    is_musing = not message.final and not message.is_report and any(cues.wavers(part.text) for part in parts[1:])
-    choice = picked(message.answer)
-    made: dict[int | None, _Claim] = {}
-    for place, part in enumerate(parts):
-        if part.parent is not None and part.parent not in made:
-            continue
-        kept = _kept(part, message, is_live=is_live, leads=place in leads or part.is_title)
-        phrases, terms, above = cues.phrases(kept), cues.terms(kept), made.get(part.parent)
-        if not kept or (is_musing and place and not phrases & cues.DIAGNOSIS):
-            continue
-        is_slight = len(terms) < (2 if message.final or is_live or above else 4)
-        worth = 0 if part.is_title or is_slight else weight * _worth(kept, phrases, len(terms))
-        if not above and not (made and place + 1 < len(parts)):
-            worth *= K["ends"]  # a reply opens with its answer, and closes with its verdict
-        if choice and re.match(rf"(?i)\W*(?:option )?(?:{choice})\b[.):]", part.bullet + kept):
-            worth = 3 * weight
-        statement = Statement(message.number, part.bullet + kept, worth, above.statement if above else None)
-        made[place] = _Claim(statement, message, stretch, phrases, terms, cues.denied(kept), above)
-    return list(made.values())
+def _claim(text: str, message: Message, stretch: int, *, is_live: bool) -> _Claim:
+    kinds, terms = cues.read(text)
+    is_settled, worth = message.final or message.is_report, 1.0
+    if "intent" in kinds and (not is_settled or "flourish" in kinds):
+        stated, intention = cues.split_intent(text)
+        if cues.is_decision(intention, before_edit=message.before_edit):
+            worth = 1 if stated else K["plan"]
+        else:
+            kinds, terms = cues.read(text := stated)
+    if "filler" in kinds or ("flourish" in kinds and len(terms) < 5 and not text.endswith(":")):
+        text = ""
+    elif "question" in kinds:
+        text = text if is_settled and not message.answer else ""
+    elif not is_settled and ("waver" in kinds or (not is_live and not kinds.isdisjoint(("guess", "progress")))):
+        text = ""
+    worth *= K["cause"] if "cause" in kinds else K["dec"] if "decision" in kinds else 1
+    worth *= min(len(terms), 25) / 10 * (K["code"] if "`" in text or "://" in text else 1)
+    return _Claim(text, message.number, -1 if message.is_report else stretch, kinds, terms, worth)
 
 
-def _kept(part: Passage, message: Message, *, is_live: bool, leads: bool) -> str:
-    """The passage's sentences that state something, with a mark where others stood between them."""
-    kept: list[tuple[int, str]] = []
-    for place, sentence in enumerate(part.sentences):
-        is_lead = leads and place == len(part.sentences) - 1
-        words = sentence if is_lead else _stated(sentence, message, is_live=is_live)
-        is_orphan = place and not (kept and kept[-1][0] == place - 1) and sentence.startswith(cues.LEANING)
-        if words and not is_orphan:
-            kept.append((place, words))
-    rest = (f"{' …' * (place > before + 1)} {words}" for (before, _), (place, words) in pairwise(kept))
-    return kept[0][1] + "".join(rest) if kept else ""
-
-
-def _stated(sentence: str, message: Message, *, is_live: bool) -> str:
-    """The sentence, or the part of it ahead of its narration, or nothing."""
-    phrases = cues.phrases(sentence)
-    if len(sentence) < 40 and cues.is_filler(sentence):
-        return ""
-    if message.final or message.is_report:
-        is_offer = sentence.endswith("?") and not message.answer and not is_live
-        return "" if is_offer or phrases & cues.FLOURISH else sentence
-    if not is_live and (phrases & cues.GUESS or sentence.endswith("?") or cues.wavers(sentence)):
-        return ""
-    intent = cues.intent(sentence)
-    if intent and not cues.is_decision(sentence[intent.start() :], before_edit=message.before_edit):
-        ahead = sentence[: intent.start()].rstrip().removesuffix(" so").removesuffix(" and").rstrip(",;—-– ")
-        is_clause = len(ahead) > 30 and ahead != sentence[: intent.start()].rstrip()
-        sentence, phrases = (f"{ahead} …", cues.phrases(ahead)) if is_clause else ("", set())
-    return "" if not is_live and phrases & cues.PROGRESS else sentence
-
-
-def _worth(text: str, phrases: set[str], terms: int) -> float:
-    worth = (min(terms, 30) / 10) ** K["pow"]
-    worth *= K["cause"] if phrases & cues.CAUSE else K["dec"] if phrases & cues.DECISION else 1
-    return float(worth * (K["code"] if "`" in text or "://" in text else 1))
+def _overturn(claims: list[_Claim]) -> None:
+    later: dict[str, list[int]] = defaultdict(list)
+    verdicts: dict[int, _Claim] = {}
+    for place in reversed(range(len(claims))):
+        claim = claims[place]
+        counts = Counter(chain.from_iterable(later[term][-10:] for term in claim.terms))
+        for other, shared in counts.items():
+            if shared > 1 and claims[other].number != claim.number:
+                _compare(claim, claims[other], shared)
+        if claim.stretch < 0:
+            continue  # a subagent's word does not overturn the agent's
+        if "diagnosis" in claim.kinds and "guess" not in claim.kinds:
+            # An agent that names a cause, changes nothing and names another has given up the first.
+            last = verdicts.setdefault(claim.stretch, claim)
+            if last.number != claim.number and len(claim.terms & last.terms) < min(map(len, (claim.terms, last.terms))) / 2:
+                claim.text = ""
+        for term in claim.terms if "guess" not in claim.kinds else ():
+            later[term].append(place)
 
 
 def _compare(claim: _Claim, later: _Claim, shared: int) -> None:
-    """Note what a later statement, which shares so many terms with this one, does to it."""
-    overlap, is_cause = shared / len(claim.terms), bool(claim.phrases & cues.CAUSE)
-    if shared < 2 or later.message is claim.message or later.message.is_report or later.phrases & cues.GUESS:
-        return
-    if later.phrases & cues.REVERSAL:
-        claim.overturned |= overlap >= (0.34 if is_cause else 0.25)
-    if overlap >= 0.4:
-        claim.overturned |= (
-            bool((claim.denied ^ later.denied) & claim.terms & later.terms) and not claim.phrases & cues.PAST
-        )
-        claim.overturned |= bool(claim.phrases & cues.STATUS and later.phrases & cues.STATUS) and not is_cause
-    claim.statement.worth *= 0 if overlap >= 0.85 else K["echo"] if overlap >= 0.55 else 1
+    """Note what a later sentence, which shares so many terms with this one, does to it."""
+    overlap = shared / len(claim.terms)
+    is_reversed = "reversal" in later.kinds and "reversal" not in claim.kinds and overlap >= 0.3
+    is_present = overlap >= 0.5 and "past" not in claim.kinds
+    is_outdated = is_present and "status" in claim.kinds & later.kinds and "cause" not in claim.kinds
+    is_denied = is_present and not later.terms.isdisjoint(claim.terms & (cues.denied(claim.text) ^ cues.denied(later.text)))
+    if is_reversed or is_outdated or is_denied:
+        claim.text = ""
+    elif overlap >= 0.6:
+        claim.worth = min(claim.worth, len(claim.terms) / 10 * (K["echo"] if overlap < 0.85 else 0.2))
+
+
+def _assembled(message: Message, weight: float, parts: list[Passage], claims: list[list[_Claim]]) -> list[Statement]:
+    leads = {part.parent for part in parts if part.bullet or part.is_row}
+    made: dict[int | None, Statement] = {}
+    for place, (part, own) in enumerate(zip(parts, claims, strict=True)):
+        if part.is_title:
+            kept, text = [], part.text
+        else:
+            kept, text = _standing(own, leads=place in leads)
+            text = text and part.bullet + text
+        if text and (part.parent is None or part.parent in made):
+            is_slight = sum(len(claim.terms) for claim in kept) < (2 if message.final or part.bullet else 4)
+            worth = 0 if is_slight else weight * sum(claim.worth for claim in kept)
+            made[place] = Statement(message.number, text, worth * (0.6 if place in leads else 1), made.get(part.parent))
+    # A list is read whole, so its items are given the same worth for their size.
+    for _, places in groupby((n for n in made if n is not None and parts[n].bullet), lambda n: parts[n].parent):
+        items = [made[place] for place in places]
+        even = sum(item.worth for item in items) / sum(len(item.text) + 8 for item in items)
+        for item in items:
+            item.worth = (item.worth + 3 * even * (len(item.text) + 8)) / 4
+    said = [statement for statement in made.values() if statement.worth]
+    for statement in {id(one): one for one in (*said[:1], *said[-1:]) if not one.text.startswith(("-", " "))}.values():
+        statement.worth *= K["ends"]  # a reply opens with its answer, and closes with its verdict
+    _favour_choice(list(made.values()), picked(message.answer), weight)
+    return list(made.values())
+
+
+def _standing(claims: list[_Claim], *, leads: bool) -> tuple[list[_Claim], str]:
+    """A passage's sentences that stand, with a mark where others stood between them."""
+    places: list[int] = []
+    for place, claim in enumerate(claims):
+        is_orphan = place and place - 1 not in places and claim.text.startswith(cues.LEANING)
+        is_dangling = not leads and claim.text.endswith(":") and len(claim.terms) < 6  # its code is left out
+        places += [place] if claim.text and not is_orphan and not is_dangling else []
+    rest = "".join(f"{' …' * (place > before + 1)} {claims[place].text}" for before, place in pairwise(places))
+    text = (claims[places[0]].text + rest).replace("… …", "…") if places else ""
+    return [claims[place] for place in places], f"{text} …" if text.endswith(":") and not leads else text
+
+
+def _favour_choice(said: list[Statement], choice: str, weight: float) -> None:
+    """The option that the user picked says what was decided, and the case for the others no longer matters."""
+    chosen = [one for one in said if choice and re.match(rf"(?i)\W*(?:option )?(?:{choice})\b[.):]", one.text)]
+    for statement in said if chosen else ():
+        is_chosen = any(one is statement or one is statement.parent for one in chosen)
+        statement.worth = weight * len(statement.text) / 50 if is_chosen else statement.worth / 2

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 
 from satchel.activity.steps import SCRATCH, Commit, Step
 from satchel.base.paths import is_absolute
@@ -12,6 +13,7 @@ from satchel.brief.snapshot import Snapshot
 from satchel.brief.tree import Tree
 
 _IN_FULL = 8  # files that have a line of their own
+_MOST_READ = 16
 _LINK = r"https?://[\w./-]+/(?:(?:pull|issues|merge_requests|discussions)/\d+|(?:issue|browse)/[A-Z]+-\d+)"
 
 
@@ -21,11 +23,14 @@ def changes_section(found: Snapshot) -> Section:
     symbols = found.symbols([path for path in latest[:_IN_FULL] if not facts.changes[path].removed])
     for age, path in enumerate(latest[:_IN_FULL]):
         name, ref = _name(facts, path), f"[e{facts.changes[path].numbers[-1]}]"
-        named = [f"- {name} ({listed(names, most)})" for most in (4, 9) if (names := symbols.get(path))]
-        fuller = [(fading(gain, age, 5), f"{line} {ref}") for gain, line in zip((2, 1.2), named, strict=False)]
-        if age < 3 and (added := found.added_lines(path)):
-            line = f"{fuller[-1][1] if fuller else f'- {name} {ref}'}; its last edit wrote `{added}`"
-            fuller.append((fading(1.6, age, 1), line))
+        names, lines = symbols.get(path, []), [f"- {name} {ref}"]
+        lines += [f"- {name} ({listed(names, most)}) {ref}" for most in (3, 7, 12) if names]
+        if age < 3 and (edit := found.last_edit(path)):
+            lines.append(f"{lines[-1]}; {edit}")
+        gains = [fading((len(more) - len(less)) / 50, age + 4 * n, 5) for n, (less, more) in enumerate(pairwise(lines))]
+        if age < 3 and edit:
+            gains[-1] = fading((len(lines[-1]) - len(lines[-2])) / 55, age, 2)
+        fuller = zip(gains, lines[1:], strict=True)
         items.append(item(1 if path.startswith(SCRATCH) else fading(12, age, 8), f"- {name} {ref}", *fuller))
     folders = defaultdict(list)
     for path in latest[_IN_FULL:]:
@@ -43,23 +48,35 @@ def _name(facts: Facts, path: str) -> str:
 
 
 def read_section(facts: Facts) -> Section:
-    """Files that were only read: the latest first, and sooner if they were read often."""
+    """Files that were only read, by folder, and the latest searches."""
     read = [path for path in facts.reads if path not in facts.changes and not is_absolute(path)]
     read.sort(key=lambda path: facts.reads[path].moment, reverse=True)
-    worth = {path: fading(0.9, age, 3) * min(len(facts.reads[path].numbers), 4) ** 0.6 for age, path in enumerate(read)}
-    often = [path for path in read[6:] if len(facts.reads[path].numbers) > 1]
-    return Section("Read", [item(worth[path], _read_line(path, facts.reads[path])) for path in [*read[:6], *often[:4]]])
+    worth = {path: fading(0.9, age, 5) * min(len(facts.reads[path].numbers), 4) ** 0.6 for age, path in enumerate(read)}
+    folders = defaultdict(list)
+    for path in sorted(worth, key=lambda path: -worth[path])[:_MOST_READ]:
+        folders[path[: path.rfind("/") + 1]].append(path)
+    items = []
+    for folder, paths in folders.items():
+        names = [path.removeprefix(folder) + _ranges(facts.reads[path]) * (path in read[:3]) for path in paths]
+        ref = f"[e{max(facts.reads[path].numbers[-1] for path in paths)}]"
+        few, more = (f"- {one_line(folder + ', '.join(names[:most]), 300)} {ref}" for most in (2, 6))
+        items.append(item(sum(worth[path] for path in paths[:2]), few, (sum(worth[path] for path in paths[2:6]), more)))
+    steps = [step for step in [*facts.recent][-40:] if step.call.action == "search" and step.call.label]
+    if searches := list({f"`{one_line(step.call.label, 70)}`": step for step in reversed(steps)})[:6]:
+        few, more = (f"- searched for {', '.join(searches[:most])}" for most in (3, 6))
+        items.append(item(len(few) / 80, few, (len(more) / 250, more)))
+    return Section("Read", items)
 
 
-def _read_line(path: str, touch: Touch) -> str:
+def _ranges(touch: Touch) -> str:
     merged: list[list[int]] = []
     for start, end in sorted((start, end or 10**9) for start, end in filter(None, touch.ranges)):
         if merged and start <= merged[-1][1] + 1:
             merged[-1][1] = max(merged[-1][1], end)
         else:
             merged.append([start, end])
-    ranges = listed([f"{start}-{end if end < 10**9 else ''}" for start, end in merged], 3)
-    return f"- {one_line(path, 200)}{f'#{ranges}' * (None not in touch.ranges)} [e{touch.numbers[-1]}]"
+    ranges = "+".join(f"{start}-{end if end < 10**9 else ''}" for start, end in merged)
+    return "" if None in touch.ranges or len(merged) > 3 else f"#{ranges}"
 
 
 def _links(found: Snapshot) -> list[Item]:

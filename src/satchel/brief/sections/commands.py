@@ -1,9 +1,10 @@
 """What was run: the checks and their open errors, the commands that work here, and those that do not."""
 
+from collections import Counter
+from collections.abc import Sequence
 from math import log2
 
-from satchel.activity.checks.outputs import error_lines
-from satchel.activity.steps import Kind, Step
+from satchel.activity.steps import Job, Kind, Step
 from satchel.base.patterns import holds
 from satchel.base.text import one_line, plural
 from satchel.brief.facts import Facts
@@ -12,12 +13,13 @@ from satchel.brief.snapshot import Snapshot
 from satchel.brief.status import Standing
 from satchel.log.references import call_title
 
-_MOST_CHECKS, _MOST_COMMANDS = 8, 8
+_MOST_CHECKS, _MOST_COMMANDS = 8, 10
+_PROBES = {"git", "satchel", "kill", "pkill", "pgrep", "lsof", "nc", "curl", "man", "col", "du", "ping", "jq", "seq"}
 # An error that tells how things are done here, and so still holds once it has been worked round.
 _OBSTACLE = (
     r"(?i)command not found|unrecognized|unknown (?:command|option|flag|json field)|unexpected argument|not allowed"
     r"|not (?:permitted|supported|installed)|denied|allowed roots|no \w+ (?:\w+ )?found|missing script|no such (?:task|command)"
-    r"|cannot connect|is ignored|are ignored|usage: "
+    r"|cannot connect|is ignored|are ignored"
 )
 
 
@@ -69,45 +71,48 @@ def _check_line(facts: Facts, standing: Standing, *, terse: bool) -> str:
 def commands_section(found: Snapshot, shown: list[Step]) -> Section:
     """Those that were run often, lately or to get round a failure. Other sections have the steps in `shown`."""
     facts = found.facts
-    runs: dict[tuple[str, ...], list[Step]] = {}
-    for step in (step for step in facts.recent if step.finished):
-        runs.setdefault(_what(step), []).append(step)
-    ages = {id(step): age for age, step in enumerate(reversed(facts.recent))}
-    failed = [ages[id(step)] for step in facts.recent if step.outcome == "failed"]
-    offers: list[tuple[int, Item]] = []
-    for what, (*earlier, step) in runs.items():
-        age, title = ages[id(step)], facts.brief_paths(_title(step))
-        if not what or any(step is other for other in shown):
+    worked: dict[tuple[str, ...], tuple[float, int, str]] = {}
+    failed: dict[str, tuple[float, int, str]] = {}
+    runs = Counter(job.words for step in facts.recent for job in step.jobs)
+    has_failed = False
+    for place, step in enumerate(facts.recent):
+        age, jobs = len(facts.recent) - place, [job for job in step.jobs if _is_worth_knowing(job)]
+        if not step.finished or any(step is other for other in shown):
             continue
-        if step.outcome == "failed" and (error := _obstacle(step.output(found.text_of))):
-            line = f"- {title} failed [e{step.number}]: {facts.brief_paths(error)}"
-            offers.append((step.number, item(fading(2.6, age, 100), line)))
-        elif step.call.command and step.outcome in ("ok", "unknown") and not step.check:
-            worth = fading(1 + 0.7 * log2(len(earlier) + 1), age, 60) * (1.5 if age + 1 in failed else 1)
-            offers.append((step.number, item(worth, f"- {title} [e{step.number}]")))
-    offers.sort(key=lambda offer: -offer[1].versions[0][0] / len(offer[1].versions[0][1]))
-    return Section("Other commands run", [entry for _, entry in sorted(offers[:_MOST_COMMANDS], key=lambda o: o[0])])
+        if error := _obstacle(found, step):
+            line = f"{_title(step, step.jobs)} [e{step.number}] said: {error}"
+            failed[error] = fading(len(line) / 65, age, 150), step.number, line
+        elif step.outcome in ("ok", "unknown") and not step.check:
+            for job in jobs:
+                line = f"{_title(step, [job])} [e{step.number}]"
+                worth = fading(0.75 + 0.5 * log2(runs[job.words]), age, 120) * (1.5 if has_failed else 1)
+                worked[job.words] = worth * (0.8 if job.words[0] == "gh" else 1), step.number, line
+        has_failed = step.outcome == "failed" or bool(error) or (has_failed and not step.jobs)
+    best = sorted([*worked.values(), *failed.values()], key=lambda offer: -offer[0] / len(offer[2]))[:_MOST_COMMANDS]
+    best.sort(key=lambda offer: offer[1])
+    return Section("Other commands run", [item(worth, f"- {facts.brief_paths(line)}") for worth, _, line in best])
 
 
-def _what(step: Step) -> tuple[str, ...]:
-    """Equal for runs of the same thing. Empty for a look around, for git, and for a script written on the spot."""
-    if step.call.action == "other":
-        return (step.call.tool,)
-    jobs = [job for job in step.jobs if job.words[0] not in ("git", "satchel", "kill") and "--help" not in job.words]
-    return tuple(" ".join(job.words) for job in jobs if len(job.typed) <= 200 and "\n" not in job.typed)
+def _is_worth_knowing(job: Job) -> bool:
+    """Not git, a probe, or a script written on the spot."""
+    is_probe = job.words[0] in _PROBES or not {"--help", "--version", "auth", "-c", "-e", "-"}.isdisjoint(job.words)
+    return not is_probe and len(job.typed) <= 200 and "\n" not in job.typed
 
 
-def _title(step: Step) -> str:
+def _title(step: Step, jobs: Sequence[Job]) -> str:
+    """The whole line if it is short, or else these commands out of it."""
     line = step.call.command
-    if len(line) <= 140 and "\n" not in line:
+    if not jobs or (len(line) <= 140 and "\n" not in line and len(jobs) == len(step.jobs)):
         return call_title(step.call, 140)
-    return f"`{one_line(' … '.join(['', *(job.typed for job in step.jobs[:3] if job.words[0] != 'git')]), 200)}`"
+    where = f" in {one_line(jobs[0].folder, 100)}" * bool(jobs[0].folder)
+    return f"`{one_line(' … '.join(job.typed for job in jobs[:2]), 200)}`{where}"
 
 
-def _obstacle(output: str) -> str:
-    if len(output) > 3000 or not holds(output, _OBSTACLE):
+def _obstacle(found: Snapshot, step: Step) -> str:
+    is_suspect = step.outcome == "failed" or (step.jobs and step.verdict != "passed")
+    if not is_suspect or not step.result or step.result.size > 3000 or step.call.action in ("edit", "read"):
         return ""
-    return one_line(
-        next(line for line in [*error_lines(output), *output.splitlines(), ""] if not line or holds(line, _OBSTACLE)),
-        160,
-    )
+    output = step.output(found.text_of)
+    lines = output.splitlines() if holds(output, _OBSTACLE) else []
+    lines = lines if step.outcome == "failed" else [line for line in lines if holds(line, r"(?i)^\S*(?:error|sh|\)):")]
+    return next((one_line(line, 160) for line in lines if holds(line, _OBSTACLE)), "")

@@ -84,8 +84,9 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
             items.append(_request(said, lead, fading(REQUEST, len(now) - index if index else 0, 1)))
         if asked := replied_to(said):
             label = f"That follows the agent's own words [e{asked.number}]:\n"
-            short, full = (label + indented(question_in(asked.text, n), 2 * n) for n in (300, 1300))
-            items.append(item(3 * URGENT, short, (len(full) / 110, full)))
+            short, medium = (label + indented(question_in(asked.text, said.prompt.text, n), 2 * n) for n in (300, 900))
+            full = label + indented(asked.text, 2600) if len(asked.text) < 3000 else ""
+            items.append(item(3 * URGENT, short, (len(medium) / 110, medium), ((len(full) - len(medium)) / 125, full)))
     if continued and continued is not first:
         items.append(_request(continued, "The last request that stands alone:\n", RULE))
     told = {said.prompt.text for said in [*now, *filter(None, [first, continued])]}
@@ -102,7 +103,7 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
 
 def _request(said: Said, lead: str, worth: float) -> Item:
     is_pasted = is_paste(said.prompt.text)
-    sizes = [(worth, 80), (worth, 240), (RULE / 2, _WHOLE), (8 if is_pasted else URGENT, 1500)]
+    sizes = [(worth, 80), (worth, 240), (RULE / 2, _WHOLE), (4 if is_pasted else URGENT, 1500)]
     versions = [(gain, lead + _excerpt(said, limit)) for gain, limit in sizes]
     whole = [] if is_pasted else [(min(len(said.prompt.text), _LONGEST) / 180, lead + _excerpt(said, _LONGEST))]
     return item(*versions[0], *versions[1:], *whole)

@@ -10,7 +10,7 @@ from satchel.brief.facts import Facts
 from satchel.brief.layout import Item, Section, fading, indented, item
 from satchel.brief.prose.excerpts import focus_words, matches
 from satchel.brief.prose.handoffs import EARLIER
-from satchel.brief.prose.statements import Message, Statement, statements
+from satchel.brief.prose.statements import LONGEST, Message, Statement, statements
 from satchel.brief.snapshot import Snapshot
 from satchel.log.references import call_title
 
@@ -29,8 +29,11 @@ def findings_section(found: Snapshot, others: Iterable[Section], focus: str = ""
         messages.append(Message(number, report, is_report=True))
     messages.sort(key=lambda message: message.number)
     said = statements([replace(message, text=facts.brief_paths(printable(message.text))) for message in messages])
-    for number in labels:
-        for surplus in sorted((s for s in said if s.number == number), key=lambda s: -s.worth)[_FROM_A_REPORT:]:
+    for age, number in enumerate(sorted(labels, reverse=True)):
+        reported = [statement for statement in said if statement.number == number]
+        for statement in (*reported[:2], *reported[-1:]):
+            statement.worth *= fading(2, age, 6)  # a report's first and last words are its verdict
+        for surplus in sorted(reported, key=lambda one: -one.worth / len(one.text))[_FROM_A_REPORT:]:
             surplus.worth = 0
     quoted = " ".join(entry.versions[-1][1] for section in others for entry in section.items)
     shown = " ".join(quoted.replace("**", "").split())
@@ -73,7 +76,7 @@ def _worth_reading(messages: list[Message], focus: str) -> list[Message]:
         limit = _CHARACTERS * (2 if matches(message.text, wanted) else 1 if message.final else 0.7)
         if size < limit:
             kept.append(message)
-            size += min(len(message.text), 8000)
+            size += min(len(message.text), LONGEST)
     return kept
 
 

@@ -53,7 +53,8 @@ def unfinished(facts: Facts) -> list[Step]:
 
 def unfinished_section(facts: Facts, *, subagents: bool = True) -> Section:
     items: list[Item] = []
-    steps = [step for step in unfinished(facts) if subagents or step.call.action != "subagent"]
+    left_out = ("read", "search") if subagents else ("read", "search", "subagent")  # a look around can be repeated
+    steps = [step for step in unfinished(facts) if step.call.action not in left_out]
     for age, step in enumerate(reversed(steps)):
         where = ", in the background" if step.result and step.call.command else ""
         line = f"- {facts.brief_paths(call_title(step.call, 160))}{where} [e{step.call.number}]"

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from satchel.activity.steps import Step
 from satchel.base.text import one_line
 from satchel.brief.layout import URGENT, Item, Section, fading, indented, item
-from satchel.brief.prose.documents import is_ticked, parts, posts, without_line_numbers
+from satchel.brief.prose.documents import DOCUMENTS, is_ticked, parts, posts, without_line_numbers
 from satchel.brief.sections.conversation import current, goal, last_standalone
 from satchel.brief.snapshot import Snapshot
 from satchel.log.patches import read_patch
 
-_DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".adoc", ".org")
 _TICKET = (
     r"(?i:(?:#|\b(?:issues?|pr|pull|ticket|bug|discussions?|merge_requests)[ /#]+))(\d{1,9})\b|\b([A-Z]{2,10}-\d+)\b"
 )
@@ -71,12 +70,13 @@ def _documents(found: Snapshot, asked: str, wanted: str, weight: float) -> list[
     facts = found.facts
     seen = {path: touch.numbers[-1] for path, touch in [*facts.reads.items(), *facts.changes.items()]}
     seen = {facts.relative(path): number for path, number in facts.attached.items()} | seen
-    paths = sorted((path for path in seen if path.lower().endswith(_DOCUMENTS)), key=seen.__getitem__, reverse=True)
+    paths = sorted((path for path in seen if path.lower().endswith(DOCUMENTS)), key=seen.__getitem__, reverse=True)
     is_open = any(todo.status in ("pending", "active") for todo in facts.plan.values())
     speaks_of_plan = not facts.proposal and (is_open or re.search(r"(?i)\b(?:plan|spec)\b", asked))
     choices = [(path, weight) for path in paths if path.rpartition("/")[2] in asked]
     choices += [(path, 0.85 * weight) for path in paths if speaks_of_plan and re.search(r"(?i)plan|spec", path)]
     choices += [(path, 0.7 * weight) for path in paths if path.rpartition("/")[2] in wanted]
+    choices += [(path, 0.65 * weight) for path in paths[:1] if path in facts.changes and not facts.proposal]
     for path, worth in choices[:3]:
         if (known := _last_known(found, path)) and known[1].strip():
             head = item(0, f"- {facts.brief_paths(one_line(path, 200))}, as last seen [e{known[0]}]:")
@@ -109,7 +109,7 @@ def _tickets(found: Snapshot, asked: str, weight: float) -> list[Item]:
             output = step.output(found.text_of)
             is_page = re.search(r"(?m)^title:\t", output) or (not step.call.command and output[:1] not in "[{")
             if texts := posts(output) or ([("", output)] if is_page and len(output) > 80 else []):
-                return _posted(found, f"- {name}, as it was fetched [e{step.number}]:", texts[:4], weight)
+                return _posted(found, f"- {'#' * name.isdigit()}{name}, as it was fetched [e{step.number}]:", texts[:4], weight)
     return []
 
 
