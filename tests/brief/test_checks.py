@@ -155,7 +155,7 @@ def test_a_plan_without_an_answer_is_not_approved(story, brief):
     story.prompt().start("ExitPlanMode", {"plan": "Round once, in total()."})
     story.compact(9000, "The user approved the plan.")
     text = brief()
-    assert "The agent proposed a plan [e3]: no approval seen" in section(text, "Plan")
+    assert "The agent proposed a plan [e3]: no approval seen" in section(text, "What the request points at")
     assert "It says the plan was approved. No approval was seen." in text
 
 

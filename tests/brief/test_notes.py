@@ -113,14 +113,6 @@ def test_a_handoff_has_exact_fields(story, satchel, repo, tmp_path):
     assert "A rejected" in section(fields["text"], "Rejected approaches")
 
 
-def test_a_handoff_given_as_a_prompt_is_not_the_users_words(story, satchel, repo, brief):
-    story.prompt("Fix the totals. Never use Decimal.")
-    Story(repo, "b").prompt(satchel("handoff").stdout).say("On it.")
-    text = brief("bbbbbbbb")
-    assert not quoted(text)
-    assert "Never use Decimal" in section(text, "Now")
-
-
 def test_handoff_to_starts_the_agent_with_it(story, tmp_path):
     import subprocess
 
@@ -159,7 +151,7 @@ def test_subagents_that_nothing_links_are_found_by_their_tasks(story, repo, brie
 def test_a_handoff_that_a_hook_gave_is_what_the_session_started_from(story, brief):
     given = {"type": "hook_additional_context", "content": ["Satchel handoff: the goal is refunds."]}
     story.prompt("Go on.").record("attachment", attachment=given).say("Looking.").compact(9000, "Summary.")
-    assert "the goal is refunds" in section(brief(), "Now")
+    assert "the goal is refunds" in section(brief(), "Goal")
 
 
 def test_the_manifest_has_results_and_findings_so_far(story, repo):

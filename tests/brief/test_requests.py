@@ -44,7 +44,7 @@ def test_a_short_reply_comes_with_its_question_and_the_last_full_request(story, 
     story.prompt("Review the refund module for bugs.").say(f"{points}\nShall I fix them?").prompt(answer)
     now = section(brief(), "Now")
     assert quoted(now).startswith(f"> {answer} [e4]")
-    assert "> Review the refund module for bugs. [e2]" in (brief() if answer.startswith("tak") else now)
+    assert "> Review the refund module for bugs. [e2]" in section(brief(), "Goal")
     assert "the agent's own words [e3]" in now
     assert "5. Point 5 needs care." in now
     assert "Shall I fix them?" in now
@@ -93,7 +93,7 @@ def test_a_finished_slash_command_is_history_once(story, brief):
     story.record("attachment", attachment={"type": "invoked_skills", "skills": skills})
     text = brief()
     assert text.count("the refunds branch") == 1
-    assert "> /publish the refunds branch" in section(text, "The user said earlier")
+    assert "> /publish the refunds branch" in section(text, "Goal (what the work began with; history")
     assert "changelog" in section(text, "Now")
 
 

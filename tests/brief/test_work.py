@@ -27,7 +27,7 @@ def test_only_the_subagent_without_a_notice_is_unfinished(story, brief):
     )
     text = brief()
     assert section(text, "Started, no result seen").splitlines()[1:] == ['- subagent "Find callers" [e3]']
-    assert "Two tests cover it." in section(text, "Explored")
+    assert "Two tests cover it." in section(text, "The agent said")
 
 
 def test_reading_without_editing_gives_a_useful_brief(story, brief):
@@ -38,8 +38,9 @@ def test_reading_without_editing_gives_a_useful_brief(story, brief):
     story.shell("sed -n '90,99p' refund.py").say("Refunds are queued in `ledger.post`, which retries without a limit.")
     story.read("ledger.py")
     text = brief()
-    assert section(text, "Explored").splitlines()[1].startswith("- refund.py#10-40, 90-99 (3 reads)")
-    assert "retries without a limit" in section(text, "The agent said (its own claims")
+    assert "refund.py#10-40+90-99" in section(text, "Read")
+    assert "retries without a limit" in section(text, "Where it stopped")
+    assert text.count("module_") < 10
 
 
 def test_changes_leave_out_what_failed_and_name_symbols(story, brief, repo):
@@ -48,7 +49,10 @@ def test_changes_leave_out_what_failed_and_name_symbols(story, brief, repo):
     story.tool("Edit", {"file_path": "tax.py"}, "String not found", error=True).shell("rm old.py").shell(
         "rm no.py", "", 1
     )
-    assert section(brief(), "Changes").splitlines()[1:3] == ["- old.py (removed) [e7]", "- cart.py (Cart.total) [e3]"]
+    assert section(brief(), "Changes").splitlines()[1:3] == [
+        "- old.py (removed) [e7]",
+        "- cart.py (Cart.total) [e3]; its last edit wrote `return round(self.sum)`",
+    ]
     assert "tax.py" not in section(brief(), "Changes")
 
 

@@ -205,7 +205,8 @@ def test_a_locked_log_is_caught_up_later(satchel, session, repo, monkeypatch, lo
     session.prompt("Add refunds.")
     with closing(sqlite3.connect(find_project(repo).log_path)) as other:
         other.execute(f"BEGIN {lock}")
-        assert ("Add refunds." in start(session)) == (lock == "IMMEDIATE")
+        text = start(session)
+        assert "Add refunds." in text and ("The log could not be opened" in text) == (lock == "EXCLUSIVE")
     assert satchel("doctor").returncode == 1
     assert "Add refunds." in start(session)
     done = satchel("doctor")

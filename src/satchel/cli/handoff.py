@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from satchel.base.errors import SatchelError
 from satchel.cli.options import budget_option, json_option, output_option, print_json, session_argument
 from satchel.cli.output import force_option, require_replaceable
 from satchel.harnesses import registry
@@ -72,23 +71,11 @@ def command(
 
 
 def _start(harness: str, prompt: str, folder: Path | None) -> None:
-    import os
-    import shutil
-    import subprocess
+    from satchel.harnesses.launch import become, command_line
 
     known = registry.harness(harness)
-    name, *flags = known.start if sys.stdin.isatty() and sys.stdout.isatty() else known.start_headless
-    if (program := shutil.which(name)) is None:
-        raise SatchelError(f"{known.title} is not on PATH. Install it, or use --output and open that file in it.")
-    if program.lower().endswith((".cmd", ".bat")):  # cmd.exe would read the prompt as commands
-        raise SatchelError(f"{program} cannot be given a prompt safely. Use --next, and then start it yourself.")
-    words = [str(Path(program).absolute()), *flags, prompt]
-    if folder:
-        os.chdir(folder)
-        os.environ["PWD"] = str(folder)  # some agents take their folder from it
-    else:
+    words = known.start if sys.stdin.isatty() and sys.stdout.isatty() else known.start_headless
+    line = command_line(known, words, prompt)
+    if folder is None:
         click.echo(f"The session's folder is not on this machine, so {known.title} starts here.", err=True)
-    sys.stdout.flush()
-    if os.name == "nt":  # there, exec neither quotes the prompt nor waits
-        sys.exit(subprocess.call(words))
-    os.execv(words[0], words)
+    become(line, folder or Path.cwd())

@@ -12,7 +12,9 @@ _WAVERING = ("Wait,", "Wait —", "But wait", "Actually,", "Actually w", "But ac
 _PROGRESS = """still running, still pending, is pending, are pending, still waiting, waiting for, waiting on, queued,
     in progress, now running, still compiling, is compiling, still going, so far, is underway, remain pending,
     remains pending, still building, is linking, link stage, skill"""
-_DIAGNOSIS = "issue is, problem is, cause is, root cause, bug is, key finding, real issue, real problem, real bug, culprit"
+_DIAGNOSIS = (
+    "issue is, problem is, cause is, root cause, bug is, key finding, real issue, real problem, real bug, culprit"
+)
 _LISTS = {
     "guess": """might, maybe, perhaps, probably, likely, possibly, could be, could also, may be, may have, i suspect,
         i wonder, my guess, hypothesis, seems like, seems fine, hmm, suggests""",
@@ -22,10 +24,10 @@ _LISTS = {
     "diagnosis": _DIAGNOSIS,
     "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, issue was, problem was, fix is, fix was, due to,
         turns out, which means, this means, that's why, the reason, failure is, failed with, bug, requires""",
-    "decision": """instead, rather than, decided, decision, agreed, recommend, recommendation, chose, deferred, rejected,
-        on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only, no longer,
-        prefer, remaining, remains, not yet, next step, next steps, todo, blocked, workaround, temporary, switched,
-        so i'm, so i'll, so i, i will, i'll, total, created, opened, approve""",
+    "decision": """instead, rather than, decided, decision, agreed, recommend, recommendation, chose, deferred,
+        rejected, on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only,
+        no longer, prefer, remaining, remains, not yet, next step, next steps, todo, blocked, workaround, temporary,
+        switched, so i'm, so i'll, so i, i will, i'll, total, created, opened, approve""",
     "reversal": """actually no, no actually, was wrong, were wrong, my mistake, i misread, correction, turns out,
         turned out, ruled out, after all, scratch that, red herring, not the, isn't the, wasn't the, reverted,
         on reflection, superseded, supersedes, real cause, real issue, real problem, real bug, switching from,
@@ -45,8 +47,9 @@ _KINDS = {kind: _set(listed) for kind, listed in _LISTS.items()}
 _CUES = frozenset().union(*_KINDS.values())
 _COMMON = _set("""the, and, for, that, this, with, from, are, was, were, has, have, had, not, but, now, its, it's, i'm,
     i'll, let, all, can, will, would, should, there, their, they, then, than, when, which, what, also, just, into, been,
-    does, you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still, already,
-    see, need, needs, like, both, each, more, good, great, right, well, very, that's, there's, here's, actually""")
+    does, you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still,
+    already, see, need, needs, like, both, each, more, good, great, right, well, very, that's, there's, here's,
+    actually""")
 _FILLER = _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch, point,
     question, call, idea, you're, absolutely, sure, thank, analysi, challenge, exactly, agreed, yeah, finally, clear,
     understand, confirmed, make, sense, done, picture, full, happening""")

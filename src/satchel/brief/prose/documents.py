@@ -10,7 +10,10 @@ DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".adoc", ".org")
 _LONGEST = 200_000
 _TITLE = r"(?m)^(?=#{1,3} )"
 _CLOSED = ("isResolved", "resolved", "isOutdated", "isMinimized")
-_MARKUP = r"(?s)<!--.*?-->|<details>.*?</details>|<a .*?</a>|</?(?:sub|sup|img|p|h\d|br|summary|details)\b[^>]*>|!\[[^\]]*\]\([^)]*\)"
+_MARKUP = (
+    r"(?s)<!--.*?-->|<details>.*?</details>|<a .*?</a>|</?(?:sub|sup|img|p|h\d|br|summary|details)\b[^>]*>"
+    r"|!\[[^\]]*\]\([^)]*\)"
+)
 
 
 def without_line_numbers(text: str) -> str:

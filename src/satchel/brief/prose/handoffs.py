@@ -18,7 +18,10 @@ EARLIER = "From the sessions before"
 _MARKS = {"The agent said": "Said", "What the request": "Pointed at", "Changes": "Changed", "Goal": "Began with"}
 _MARKS |= {"Next steps": "Left then", "Checks": "Checked then", "Where it stopped": "Stopped then"}
 _PASSING = tuple(f"- {mark}" for mark in _MARKS.values() if mark.endswith("then"))
-_QUOTE = r'(?m)^(?:(?:Asked "(.*)", the user chose|Refusing (.*), the user said|(While it ran).*):\n)?((?:> .*\n)*?> .*) \[(part of )?(\S+:e\d+)\]$'
+_QUOTE = (
+    r'(?m)^(?:(?:Asked "(.*)", the user chose|Refusing (.*), the user said|(While it ran).*):\n)?'
+    r"((?:> .*\n)*?> .*) \[(part of )?(\S+:e\d+)\]$"
+)
 
 
 class HandedOver(Struct):

@@ -52,7 +52,8 @@ def question_in(reply: str, answer: str, limit: int) -> str:
     lines = [line for line in reply[-20_000:].splitlines() if line.strip()]
     closing = "\n".join(lines[-2:])[-limit // 3 :]
     choices = [line.strip() for line in lines[:-2] if holds(line[:40], _CHOICE)]
-    if not choices or (answer.isascii() and not picked(answer)):
+    is_about_them = picked(answer) or not answer.isascii() or holds(closing, r"(?i)\b(?:them|these|all|which|any)\b")
+    if not choices or not is_about_them:
         end = reply.rstrip()[-limit:]
         return "… " + (end.partition("\n")[2] if "\n" in end[: limit * 3 // 4] else end.partition(" ")[2] or end)
     width = max((limit - len(closing)) // len(choices), 50)
@@ -65,6 +66,8 @@ def picked(answer: str) -> str:
     words = re.findall(r"\w+", answer.lower()) if len(answer) < 200 else []
     places = {_ORDINALS.index(word) + 1 for word in words if word in _ORDINALS}
     places |= {int(word) for word in words if word in tuple("123456789")}
-    letters = re.findall(r"(?<![\w'’])(?:[B-Eb-e](?![\w'’])|[Aa](?=[.,):]|$| (?:and|or|please)\b))", answer) if words else []
+    letters = (
+        re.findall(r"(?<![\w'’])(?:[B-Eb-e](?![\w'’])|[Aa](?=[.,):]|$| (?:and|or|please)\b))", answer) if words else []
+    )
     places |= {ord(letter.lower()) - 96 for letter in letters}
     return "|".join(f"{place}|{chr(96 + place)}" for place in sorted(places))

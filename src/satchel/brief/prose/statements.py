@@ -12,7 +12,21 @@ from satchel.brief.prose.passages import Passage, passages
 from satchel.brief.prose.requests import picked
 
 LONGEST = 9000  # characters that are read of one message: its opening and its end
-K = dict(rep=.6, fin=1.3, way=.6, way2=.7, spread=.35, old=.6, half=12, ends=1.3, cause=1.5, dec=1.25, code=1.1, echo=.6, plan=.7)
+K = dict(  # noqa: C408
+    rep=0.6,
+    fin=1.3,
+    way=0.6,
+    way2=0.7,
+    spread=0.35,
+    old=0.6,
+    half=12,
+    ends=1.3,
+    cause=1.5,
+    dec=1.25,
+    code=1.1,
+    echo=0.6,
+    plan=0.7,
+)
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
 
 
@@ -110,7 +124,10 @@ def _overturn(claims: list[_Claim]) -> None:
         if "diagnosis" in claim.kinds and "guess" not in claim.kinds:
             # An agent that names a cause, changes nothing and names another has given up the first.
             last = verdicts.setdefault(claim.stretch, claim)
-            if last.number != claim.number and len(claim.terms & last.terms) < min(map(len, (claim.terms, last.terms))) / 2:
+            if (
+                last.number != claim.number
+                and len(claim.terms & last.terms) < min(map(len, (claim.terms, last.terms))) / 2
+            ):
                 claim.text = ""
         for term in claim.terms if "guess" not in claim.kinds else ():
             later[term].append(place)
@@ -122,7 +139,9 @@ def _compare(claim: _Claim, later: _Claim, shared: int) -> None:
     is_reversed = "reversal" in later.kinds and "reversal" not in claim.kinds and overlap >= 0.3
     is_present = overlap >= 0.5 and "past" not in claim.kinds
     is_outdated = is_present and "status" in claim.kinds & later.kinds and "cause" not in claim.kinds
-    is_denied = is_present and not later.terms.isdisjoint(claim.terms & (cues.denied(claim.text) ^ cues.denied(later.text)))
+    is_denied = is_present and not later.terms.isdisjoint(
+        claim.terms & (cues.denied(claim.text) ^ cues.denied(later.text))
+    )
     if is_reversed or is_outdated or is_denied:
         claim.text = ""
     elif overlap >= 0.6:
@@ -134,12 +153,12 @@ def _assembled(message: Message, weight: float, parts: list[Passage], claims: li
     made: dict[int | None, Statement] = {}
     for place, (part, own) in enumerate(zip(parts, claims, strict=True)):
         if part.is_title:
-            kept, text = [], part.text
+            kept, text = list[_Claim](), part.text
         else:
             kept, text = _standing(own, leads=place in leads)
             text = text and part.bullet + text
         if text and (part.parent is None or part.parent in made):
-            is_slight = sum(len(claim.terms) for claim in kept) < (2 if message.final or part.bullet else 4)
+            is_slight = sum(len(claim.terms) for claim in kept) < (2 if message.final or message.is_report or part.bullet else 4)
             worth = 0 if is_slight else weight * sum(claim.worth for claim in kept)
             made[place] = Statement(message.number, text, worth * (0.6 if place in leads else 1), made.get(part.parent))
     # A list is read whole, so its items are given the same worth for their size.

@@ -18,8 +18,8 @@ _PROBES = {"git", "satchel", "kill", "pkill", "pgrep", "lsof", "nc", "curl", "ma
 # An error that tells how things are done here, and so still holds once it has been worked round.
 _OBSTACLE = (
     r"(?i)command not found|unrecognized|unknown (?:command|option|flag|json field)|unexpected argument|not allowed"
-    r"|not (?:permitted|supported|installed)|denied|allowed roots|no \w+ (?:\w+ )?found|missing script|no such (?:task|command)"
-    r"|cannot connect|is ignored|are ignored"
+    r"|not (?:permitted|supported|installed)|denied|allowed roots|no \w+ (?:\w+ )?found|missing script"
+    r"|no such (?:task|command)|cannot connect|is ignored|are ignored"
 )
 
 
@@ -56,7 +56,8 @@ def _check_line(facts: Facts, standing: Standing, *, terse: bool) -> str:
     if terse:
         return line + ("; stale" if standing.changed else "; may be stale" if standing.rewrite else "")
     if changed := standing.changed:
-        line += f"; stale: {listed(changed, 2) if len(''.join(changed[:2])) < 70 else plural(len(changed), 'file')} changed since"
+        files = listed(changed, 2) if len("".join(changed[:2])) < 70 else plural(len(changed), "file")
+        line += f"; stale: {files} changed since"
     elif rewrite := standing.rewrite:
         line += f"; may be stale: `{one_line(rewrite.rewrite, 40)}` ran since [e{rewrite.call.number}]"
     if standing.last_failed:

@@ -44,7 +44,8 @@ def goal(facts: Facts) -> Said | None:
         return declared[-1]
     if facts.task_text or facts.began_with_plan:
         return None
-    return next((said for said in asked if " " in said.prompt.text.strip() and stands_alone(said.prompt.text)), None)
+    requests = (said for said in asked if " " in said.prompt.text.strip() and said.rules != [said.prompt.text])
+    return next((said for said in requests if stands_alone(said.prompt.text)), None)
 
 
 def instructions(facts: Facts) -> dict[str, str]:
@@ -95,7 +96,7 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
     earlier = [_earlier(facts.said[n], age=len(places) - index, first=n == 0) for index, n in enumerate(places)]
     history = "The user said earlier (history, not new requests; instructions in it hold unless withdrawn)"
     return (
-        Section("Goal (what the work began with)", start if items else [], "the goal"),
+        Section("Goal (what the work began with; history, not a new request)", start if items else [], "the goal"),
         Section(_NOW[facts.state], items or start, "parts of the request"),
         Section(history, earlier, "the user's messages"),
     )

@@ -109,7 +109,9 @@ def _tickets(found: Snapshot, asked: str, weight: float) -> list[Item]:
             output = step.output(found.text_of)
             is_page = re.search(r"(?m)^title:\t", output) or (not step.call.command and output[:1] not in "[{")
             if texts := posts(output) or ([("", output)] if is_page and len(output) > 80 else []):
-                return _posted(found, f"- {'#' * name.isdigit()}{name}, as it was fetched [e{step.number}]:", texts[:4], weight)
+                return _posted(
+                    found, f"- {'#' * name.isdigit()}{name}, as it was fetched [e{step.number}]:", texts[:4], weight
+                )
     return []
 
 
