@@ -31,12 +31,13 @@ def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
 
     goal, now, history = conversation.request_sections(facts)
     now.title = now.title if goal.items else now.title.replace("Now", "Goal", 1)
-    stop = progress.stop_section(found)
+    sources = sources_section(found)
+    stop = progress.stop_section(found, sources.items)
     sections = [
         goal,
         now,
         history,
-        sources_section(found),
+        sources,
         notes("Findings", "finding"),
         notes("Decisions", "decision"),
         notes("Rejected approaches", "rejected"),

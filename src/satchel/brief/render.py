@@ -49,8 +49,9 @@ def render(
     facts = found.facts
     goal, now, history = conversation.request_sections(facts, shown)
     wrong, notes, *work = work_sections(found)
-    stop = progress.stop_section(found)
-    sections = [goal, now, wrong, history, sources_section(found), notes, working_section(facts, found.root), *extra]
+    sources = sources_section(found)
+    stop = progress.stop_section(found, sources.items)
+    sections = [goal, now, wrong, history, sources, notes, working_section(facts, found.root), *extra]
     sections += [findings.earlier_section(facts), findings.findings_section(found, [now, stop], focus)]
     sections += [changes.read_section(facts), *work, stop]
     after = f", after compaction {facts.compactions}" if facts.compactions else ""

@@ -74,7 +74,7 @@ class Snapshot(msgspec.Struct):
             kept.save(key, msgspec.json.encode(now))
         return {path: now.get(mark, []) for path, mark in marks.items()}
 
-    def last_edit(self, path: str) -> str:
+    def last_edit(self, path: str, symbols: list[str]) -> str:
         """What the last edit to a file wrote: a line or two whole, or else the names that it brought in."""
         changes = self._changes(path, 1)
         added = [line.strip() for change in changes for line in _added(change) if len(line.strip(" \t{}()[];,")) > 3]
@@ -82,7 +82,7 @@ class Snapshot(msgspec.Struct):
             return "its last edit wrote " + " and ".join(f"`{one_line(line, 160)}`" for line in added)
         if path.endswith(DOCUMENTS) or any(change.old is None for change in changes):
             return ""
-        before = "\n".join(change.old or "" for change in changes)
+        before = "\n".join([*symbols, *(change.old or "" for change in changes)])
         names = Counter(name for name in re.findall(_NAME, "\n".join(added)[:6000]) if name not in before)
         return f"its last edit uses {', '.join(name for name, _ in names.most_common(5))}" if names else ""
 

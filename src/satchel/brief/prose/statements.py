@@ -158,7 +158,9 @@ def _assembled(message: Message, weight: float, parts: list[Passage], claims: li
             kept, text = _standing(own, leads=place in leads)
             text = text and part.bullet + text
         if text and (part.parent is None or part.parent in made):
-            is_slight = sum(len(claim.terms) for claim in kept) < (2 if message.final or message.is_report or part.bullet else 4)
+            is_slight = sum(len(claim.terms) for claim in kept) < (
+                2 if message.final or message.is_report or part.bullet else 4
+            )
             worth = 0 if is_slight else weight * sum(claim.worth for claim in kept)
             made[place] = Statement(message.number, text, worth * (0.6 if place in leads else 1), made.get(part.parent))
     # A list is read whole, so its items are given the same worth for their size.

@@ -83,7 +83,7 @@ def commands_section(found: Snapshot, shown: list[Step]) -> Section:
         if error := _obstacle(found, step):
             line = f"{_title(step, step.jobs)} [e{step.number}] said: {error}"
             failed[error] = fading(len(line) / 65, age, 150), step.number, line
-        elif step.outcome in ("ok", "unknown") and not step.check:
+        elif step.outcome in ("ok", "unknown") and not step.check and not step.git:
             for job in jobs:
                 line = f"{_title(step, [job])} [e{step.number}]"
                 worth = fading(0.75 + 0.5 * log2(runs[job.words]), age, 120) * (1.5 if has_failed else 1)

@@ -1,5 +1,7 @@
 """Where the work stands: the to-do list, what has not finished, and the last few steps."""
 
+from collections.abc import Sequence
+
 from satchel.activity.checks.outputs import error_lines, is_empty
 from satchel.activity.steps import Step
 from satchel.base.text import one_line
@@ -10,7 +12,7 @@ from satchel.brief.snapshot import Snapshot
 from satchel.log.events import Reply, Stop
 from satchel.log.references import call_title
 
-_STEPS, _REMARKS = 5, 3
+_STEPS, _REMARKS = 6, 3
 _OUTCOMES = {
     "ok": "it finished",
     "failed": "it failed",
@@ -81,15 +83,19 @@ def last_steps(facts: Facts) -> list[Step]:
     return [] if facts.state == "answered" else steps[-_STEPS:]
 
 
-def stop_section(found: Snapshot) -> Section:
+def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
+    """The last steps, but for those that other sections tell: edits, reads, checks, and what fetched the `sources`."""
+    told = "".join(entry.versions[0][1] for entry in sources)
     facts, last = found.facts, found.facts.last
     lines: dict[int, Item] = {}
     steps = last_steps(facts)
     for age, step in enumerate(reversed(steps)):
-        lines[step.call.number] = _step_item(found, step, age)
+        is_told = not step.finished or (step.outcome == "ok" and (step.changes or step.reads) and not step.jobs)
+        if not is_told and not step.check and f"[e{step.number}]" not in told:
+            lines[step.call.number] = _step_item(found, step, age)
     remarks = [m for m in facts.messages[-_REMARKS:] if m.number > facts.turn_start and facts.state != "answered"]
     for age, message in enumerate(reversed(remarks)):
-        if not age or (len(message.text) < 400 and message.number > min(lines, default=0) - 4):
+        if not age or (len(message.text) < 400 and message.number > (steps[0].call.number - 4 if steps else 0)):
             lines[message.number] = _words_item(facts, "- The agent said", message.number, message.text, age)
     if isinstance(last, Reply):
         what = "answer" if facts.state == "answered" else "last words"
