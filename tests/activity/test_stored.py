@@ -9,7 +9,7 @@ from satchel.activity import stored
 from satchel.activity.fold import fold
 from satchel.log.calls import make_call
 from satchel.log.events import Call, Result, Rewind
-from satchel.log.forget import forget_event
+from satchel.log.forget import erase
 from satchel.log.store import Log
 
 
@@ -67,7 +67,7 @@ def test_a_forgotten_call_leaves_no_step(log):
     session = log.start("x", "one", "/shop")
     log.append(session, [shell("a", "touch quince.py"), Result(call="a")])
     assert len(list(stored.steps(log, session))) == 1
-    forget_event(log, session, 1)
+    erase(log, session, [1])
     assert list(stored.steps(log, session)) == []
 
 

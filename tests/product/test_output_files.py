@@ -5,6 +5,7 @@ import pytest
 WRITERS = [
     ["context", "--html"],
     ["handoff", "-o"],
+    ["export", "-o"],
     ["handoff", "--json", "-o"],
     *(["pack", "--format", form, "-o"] for form in ("xml", "markdown", "json")),
 ]

@@ -3,8 +3,11 @@
 import codecs
 import os
 import re
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -44,6 +47,8 @@ class UserFile(Struct, frozen=True):
         if open_file(self.path).data != self.data:
             raise SatchelError(f"{self.path} changed meanwhile, and was left alone. Try again.")
         require_writable(self.path)
+        for left in _real(self.path).parent.glob(f"{_draft_name(_real(self.path))}*"):  # by a save that was killed
+            left.unlink(missing_ok=True)
         if text is None:
             _real(self.path).unlink()
             return
@@ -85,14 +90,23 @@ def replace(path: Path, data: bytes, mode: int = 0o666, *, hard_links: bool = Tr
     """Write in one step, so that neither a reader nor a crash meets half a file. `mode` is for a new file."""
     target = _real(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    old = target.stat() if target.exists() else None
-    if old and ((hard_links and old.st_nlink > 1) or not os.access(target.parent, os.W_OK)):
+    if target.exists() and ((hard_links and target.stat().st_nlink > 1) or not os.access(target.parent, os.W_OK)):
         _overwrite(target, data)  # a new file would part it from its hard links
         return
-    draft = target.with_name(f".satchel-{os.urandom(6).hex()}")
+    with drafting(target, mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def drafting(path: Path, mode: int) -> Iterator[BinaryIO]:
+    """A new file, which takes the place of `path` once it is whole."""
+    target = _real(path)
+    old = target.stat() if target.exists() else None
+    draft = target.with_name(f"{_draft_name(target)}{os.urandom(4).hex()}")
     try:
         draft.touch(0o600 if old else mode, exist_ok=False)
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            yield file
         if old:
             with suppress(OSError, AttributeError):
                 os.chown(draft, old.st_uid, old.st_gid)
@@ -100,6 +114,10 @@ def replace(path: Path, data: bytes, mode: int = 0o666, *, hard_links: bool = Tr
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _draft_name(path: Path) -> str:
+    return f".satchel-{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def _overwrite(path: Path, data: bytes) -> None:

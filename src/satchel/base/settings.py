@@ -11,6 +11,7 @@ from satchel.base.project import satchel_folder
 from satchel.base.text import read_text
 
 SECTIONS = ("log", "brief", "prices", "windows", "memory", "agent", "tasks")
+MAX_BYTES = 256 << 10
 
 T = TypeVar("T")
 
@@ -48,11 +49,13 @@ def check(path: Path, section: str, table: dict[str, Any], shape: Any) -> None:
 def read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
+    if path.stat().st_size > MAX_BYTES:
+        raise SatchelError(f"{path} is over {MAX_BYTES >> 10} KiB, which no settings need. Check that file.")
     import tomllib
 
     try:
         tables = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SatchelError(f"{path} is not valid TOML: {error}. Correct it or remove it.") from error
     _reject_unknown(path, tables, SECTIONS, "")
     if loose := [name for name, table in tables.items() if not isinstance(table, dict)]:

@@ -1,48 +1,107 @@
 """`satchel forget`."""
 
+import sys
+import time
+from typing import TYPE_CHECKING
+
 import click
 
-from satchel.base.text import plural
-from satchel.cli.options import Date, json_option, print_json, session_option
+from satchel.base.errors import SatchelError
+from satchel.base.text import decode, plural
+from satchel.cli.options import Date, json_option, print_json, session_option, yes_option
+
+if TYPE_CHECKING:
+    from satchel.history.keeping.forgetting import Removal
 
 EXAMPLES = """\b
 Examples:
   satchel forget 7655bedd
   satchel forget 7655bedd:e41
   satchel forget --before 2026-06-01
+  satchel forget --text
 """
+# A deletion is large past any of these, unless it is of one session that was named.
+LARGE_SESSIONS, LARGE_ITEMS = 5, 1000
+_LISTED = 10
 
 
 @click.command("forget", epilog=EXAMPLES)
 @click.argument("target", metavar="[SESSION|FILE|REF]", type=click.Path(), required=False)
-@session_option("The session of a reference that names none.")
+@session_option("The session of a reference that names none, or the only one that --before reaches.")
 @click.option("--before", type=Date(), help="Everything in this project before a date, or an age such as 90d.")
+@click.option(
+    "--text", is_flag=True, help="One secret, in every project. It is asked for, or read from standard input."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would go, and remove nothing.")
+@yes_option("Do not ask before a large deletion.")
 @json_option
-def command(target: str | None, name: str | None, before: float | None, as_json: bool) -> None:
-    """Remove a session, a reference or all before a date from the log, for good.
+def command(
+    target: str | None, name: str | None, before: float | None, text: bool, dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    """Remove a session, a reference, all before a date or a leaked secret, for good.
 
-    The harness's own transcript is left alone, and reading it again brings nothing back.
+    Copies in summaries, forks and subagents go too. The harness's own transcript is left alone, and reading it again
+    brings nothing back.
     """
-    from satchel.base.project import find_project
-    from satchel.history.sessions import open_project, open_session
-    from satchel.log import forget
-    from satchel.log.references import parse_reference, resolve
+    from satchel.history.keeping.forgetting import forget_events, forget_text
 
-    if bool(target) == bool(before):
-        raise click.UsageError("Name one session or reference, or give --before DATE.")
-    named = parse_reference(target or "")
-    if named and not (named[0] or name):
-        raise click.UsageError(f"Say which session, as in SESSION:e{named[1]}, since this cannot be undone.")
-    if before:
-        with open_project(find_project()) as log, forget.for_good(log):
-            count = forget.forget_before(log, before)
+    def approve(removal: "Removal") -> bool:
+        items = removal.events + removal.threads + removal.places
+        is_large = not target and (len(removal.sessions) > LARGE_SESSIONS or items > LARGE_ITEMS)
+        if is_large and not (yes or dry_run):
+            click.echo(f"This would forget {_summary(removal)}.{_listing(removal)}", err=True)
+            if not sys.stdin.isatty():
+                raise SatchelError("Nothing was removed. To go ahead, add --yes.")
+            click.confirm("It cannot be undone. Go ahead?", abort=True, err=True)
+        return not dry_run
+
+    if text:
+        if target or name or before is not None:
+            raise click.UsageError("--text takes no argument, so that the secret stays out of your shell's history.")
+        removal = forget_text(_secret(), approve)
     else:
-        with open_session((name or named[0]) if named else target) as (log, session), forget.for_good(log):
-            if named:
-                count = forget.forget_event(log, resolve(log, [session], *named)[0], named[1])
-            else:
-                count = forget.forget_session(log, session)
+        removal = forget_events(*_scope(target, name, before), before or 0, approve)
     if as_json:
-        print_json({"forgotten": count})
+        counts = {"forgotten": removal.events + removal.places, "threads": removal.threads}
+        print_json(counts | {"sessions": removal.sessions, "dry_run": dry_run})
+    elif dry_run:
+        print(f"This would forget {_summary(removal, text)}.{_listing(removal)}")
     else:
-        print(f"Forgot {plural(count, 'event')}.")
+        print(f"Forgot {_summary(removal, text)}." + " It is masked in all that is read from now on." * text)
+
+
+def _scope(target: str | None, name: str | None, before: float | None) -> tuple[str | None, int]:
+    """The session, and the event's number or 0."""
+    from satchel.log.references import parse_reference
+
+    if bool(target) == (before is not None) or name == "":
+        raise click.UsageError("Name one session or reference, or give --before DATE or --text.")
+    if before is not None and not 0 < before <= time.time():
+        raise click.UsageError("--before takes a date in the past. For everything until now, give --before 0d.")
+    if not (named := parse_reference(target or "")):
+        if target and name:
+            raise click.UsageError("Name the session once.")
+        return target or name, 0
+    if not (named[0] or name):
+        raise click.UsageError(f"Say which session, as in SESSION:e{named[1]}, since this cannot be undone.")
+    return name or named[0], named[1]
+
+
+def _secret() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("The text to forget (it is not shown)", hide_input=True, err=True)).strip()
+    return decode(sys.stdin.buffer.read(1 << 16)).strip()
+
+
+def _summary(removal: "Removal", is_text: bool = False) -> str:
+    if is_text or removal.places:
+        return f"the text in {plural(removal.places, 'place')}"
+    sessions = f" in {len(removal.sessions):,} sessions" * (len(removal.sessions) > 1)
+    return (
+        plural(removal.events, "event") + sessions + f" and {plural(removal.threads, 'thread')}" * bool(removal.threads)
+    )
+
+
+def _listing(removal: "Removal") -> str:
+    lines = [f"\n  {name}  {plural(count, 'event')}" for name, count in removal.sessions.items()]
+    return "".join(lines[:_LISTED]) + f"\n  and {len(lines) - _LISTED:,} more" * (len(lines) > _LISTED)

@@ -1,5 +1,6 @@
 """`satchel note`."""
 
+import sys
 from pathlib import Path
 from typing import get_args
 
@@ -40,9 +41,11 @@ def command(
     if bool(words) + listing + bool(close) != 1:
         raise click.UsageError("Give the note's text, or --list, or --close REF.")
     if not listing:
-        answer = (
-            scratchpad.close(close, name, Path()) if close else scratchpad.add(" ".join(words), kind, evidence, Path())
-        )
+        if close:
+            answer = scratchpad.close(close, name, Path())
+        else:
+            caller: scratchpad.Caller = "person" if sys.stdout.isatty() else "unknown"
+            answer = scratchpad.add(" ".join(words), kind, evidence, Path(), caller)
         if as_json:
             print_json({"text": answer})
         else:

@@ -1,12 +1,15 @@
 """Writing a command's result to a file, which must not be one of the user's own."""
 
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import click
 
+from satchel.base import saving
 from satchel.base.errors import SatchelError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -15,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OURS = re.compile(
     rb"""Satchel\ handoff: | \{\s*"session":[^\n]*\s*"harness":[^\n]*\s*"state":[^\n]*\s*"goal":
     | <pack>\n<note> | \#\ Pack\n\n | \{"note":
+    | \{"kind":"satchel-export"
     | <!doctype\ html>.*<title>Context\ of\ session""",
     re.VERBOSE | re.DOTALL,
 )
@@ -30,3 +34,16 @@ def require_replaceable(path: Path | None, force: bool) -> None:
             opening = file.read(1000)
         if opening and not _OURS.match(opening):
             raise SatchelError(f"{path} exists, and Satchel did not write it. Give another name, or add --force.")
+
+
+@contextmanager
+def writing(path: Path | None) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears only once it is whole, and that only its owner can read."""
+    if path is None or (path.exists() and not path.is_file()):  # a pipe, or a device
+        with path.open("wb") if path else nullcontext(sys.stdout.buffer) as stream:
+            yield stream
+    elif not path.absolute().parent.is_dir():
+        raise SatchelError(f"There is no folder {path.parent} to write in. Make it, or give another --output.")
+    else:
+        with saving.drafting(path, 0o600) as stream:
+            yield stream

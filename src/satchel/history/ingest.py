@@ -43,6 +43,10 @@ class Cursor(msgspec.Struct):
 
 def catch_up(log: Log, transcript: Transcript) -> Session:
     """Store whatever is new in a session's transcript and in those of its subagents."""
+    return log.despite_full_disk(lambda: _catch_up(log, transcript))
+
+
+def _catch_up(log: Log, transcript: Transcript) -> Session:
     harness = registry.harness(transcript.harness).transcripts
     session = log.start(transcript.harness, transcript.session, transcript.cwd)
     if not (cursor := _cursor(log, session, transcript)).position or cursor.reading < READING:

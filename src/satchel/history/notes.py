@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -14,9 +15,11 @@ from satchel.history.sessions import open_log, open_session
 from satchel.log import notes
 from satchel.log.events import NoteKind
 from satchel.log.references import parse_reference, reference
-from satchel.log.store import Log, Session
+from satchel.log.store import WAIT, Log, Session
 
 _WAIT = 2  # seconds for a busy log, before the note is printed instead
+
+Caller = Literal["agent", "person", "unknown"]
 
 
 class ListedNote(Struct):
@@ -28,12 +31,17 @@ class ListedNote(Struct):
     line: str
 
 
-def add(text: str, kind: NoteKind, evidence: Sequence[str], folder: Path) -> str:
+def add(text: str, kind: NoteKind, evidence: Sequence[str], folder: Path, caller: Caller = "agent") -> str:
+    """Where a note cannot be stored, an agent's transcript can carry it, and nothing can carry a person's."""
     note, project = make_note(text, kind, evidence, folder), find_project(folder)
     try:
-        with open_log(project.log_path, timeout=_WAIT) as log:
+        with open_log(project.log_path, timeout=_WAIT if caller == "agent" else WAIT) as log:
+            if caller == "unknown" and not (log.writable or log.is_full):  # as in an agent's sandbox
+                return notes.unstored(note)
             return notes.store_note(log, project.root, note)
-    except SatchelError:
+    except SatchelError as error:
+        if caller != "agent":
+            raise SatchelError(f"The note was not stored. {error}") from error
         return notes.unstored(note)
 
 

@@ -3,10 +3,9 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 
-from satchel.base.project import Project, find_project, satchel_folder
+from satchel.base.project import Project, find_project, owner_of_sessions, satchel_folder
 from satchel.harnesses import registry
 from satchel.harnesses.transcript import Transcript, is_folder_name
 from satchel.history.ingest import catch_up, file_stamp
@@ -19,12 +18,12 @@ from satchel.log.tables import cursors
 def visit_projects(only: Project | None, visit: Callable[[Log, Path], None]) -> None:
     """Call `visit` with the log and folder of one project, or of each that has sessions, one at a time."""
     logs = [only.log_path] if only else list(satchel_folder("data").glob("projects/*/log.db"))
-    log_of = cache(lambda cwd: find_project(cwd).log_path)
+    log_of = owner_of_sessions()
     news: dict[Path, list[Transcript]] = defaultdict(list)
     for transcript in sorted(_changed(logs, only), key=lambda transcript: transcript.modified):
         if is_folder_name(transcript.cwd):
             former = former_project(transcript, only)
-            news[former.log_path if former else log_of(transcript.cwd)].append(transcript)
+            news[former.log_path if former else log_of(transcript.cwd, transcript.modified)].append(transcript)
     for path in logs if only else sorted({*logs, *news}):
         with open_log(path) as log:
             for transcript in news[path]:
@@ -50,6 +49,6 @@ def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
             return False
         return stamps.get(path) == file_stamp(stat)
 
-    roots = only.worktrees() if only else None
+    roots = only.session_folders() if only else None
     for harness in registry.harnesses():
         yield from harness.transcripts.unread(roots, is_read)

@@ -7,7 +7,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -20,9 +19,9 @@ from satchel.harnesses.transcript import Transcript, is_folder_name, modified
 from satchel.history.ingest import catch_up, continues
 from satchel.history.worktrees import was_worktree
 from satchel.log.events import Call, Prompt, Result
-from satchel.log.forget import LogSettings, expire_output
+from satchel.log.forget import LogSettings, discard, expire_output
 from satchel.log.notes import unbound
-from satchel.log.store import Log, Session, bare_id, explain
+from satchel.log.store import WAIT, Log, Session, bare_id, explain
 from satchel.log.tables import cursors
 
 FILE_LOG_SECONDS = 7 * 86_400
@@ -38,21 +37,25 @@ def identify(path: Path, harness: str | None = None) -> list[Transcript]:
 
 def discover(project: Project | None) -> Iterator[Transcript]:
     """The sessions that the harnesses still hold, newest first: this project's, or everyone's."""
-    roots = project.worktrees() if project else None
+    roots = project.session_folders() if project else None
     found = [harness.transcripts.discover(roots) for harness in registry.harnesses()]
-    owner = lru_cache(maxsize=None)(lambda cwd: find_project(cwd).key)
+    owns = project.owner_test() if project else lambda *_: True
     for transcript in heapq.merge(*found, key=lambda transcript: -transcript.modified):
         if is_folder_name(transcript.cwd) and (
-            project is None or owner(transcript.cwd) == project.key or was_worktree(project, transcript)
+            project is None or owns(transcript.cwd, transcript.modified) or was_worktree(project, transcript)
         ):
             yield transcript
 
 
 @contextmanager
-def open_log(path: Path, *, timeout: float = 30) -> Iterator[Log]:
+def open_log(path: Path, *, timeout: float = WAIT) -> Iterator[Log]:
     """A log, with any fault in it turned into an error that names it."""
     try:
         with Log(path, timeout=timeout) as log:
+            if not log.is_masked and timeout >= WAIT:
+                from satchel.log.upkeep.rewriting import remask
+
+                log.despite_full_disk(lambda: remask(log))
             yield log
     except sqlite3.Error as error:
         raise explain(error, path) from error
@@ -79,7 +82,7 @@ def open_session(name: str | None, folder: Path | str = ".") -> Iterator[tuple[L
     else:
         with open_log(project.log_path) as log:
             bind_notes(log, project)
-            session = _named(log, project, name) if name else _latest(log, project)
+            session = named_session(log, project, name) if name else _latest(log, project)
             expire(log)
             yield log, session
 
@@ -96,7 +99,8 @@ def opener_for(log: Log, name: str | None) -> str:
 
 
 def expire(log: Log) -> None:
-    expire_output(log, settings.load("log", LogSettings, None).keep_output_days)
+    days = settings.load("log", LogSettings, None).keep_output_days
+    log.despite_full_disk(lambda: expire_output(log, days))
 
 
 def bind_notes(log: Log, project: Project) -> None:
@@ -108,7 +112,7 @@ def bind_notes(log: Log, project: Project) -> None:
         began = time.time()
         for transcript in takewhile(lambda transcript: transcript.modified >= since - 2, discover(project)):
             catch_up(log, transcript)
-        log.set("notes_sought", began)
+        log.despite_full_disk(lambda: log.set("notes_sought", began))
 
 
 def refresh(log: Log, session: Session) -> Session:
@@ -124,7 +128,7 @@ def refresh(log: Log, session: Session) -> Session:
     return session
 
 
-def _named(log: Log, project: Project, name: str) -> Session:
+def named_session(log: Log, project: Project, name: str) -> Session:
     if (session := log.find(name)) and name in (session.name, session.native_id) and log.last_number(session):
         return refresh(log, session)
     for transcript in discover(project):
@@ -147,7 +151,7 @@ def _latest(log: Log, project: Project) -> Session:
     for transcript in discover(project):
         if best and transcript.modified < min(best.updated, time.time()) - 60:
             break  # nothing in a file is newer than the file
-        if here(transcript.cwd) or here(transcript.moved_to):
+        if here(log.relocated(transcript.cwd)) or here(transcript.moved_to):
             session = catch_up(log, transcript)
             read[session.id] = session
             best = newest()
@@ -175,9 +179,9 @@ def unanswered(log: Log, session: Session) -> list[Call]:
 
 def _is_own(project: Project, transcript: Transcript) -> bool:
     """A copy of one of this project's transcripts, which may be cut or changed, is still a file from elsewhere."""
-    if not is_folder_name(transcript.cwd) or find_project(transcript.cwd).key != project.key:
+    if not is_folder_name(transcript.cwd) or not project.owner_test()(transcript.cwd, transcript.modified):
         return False
-    found = registry.harness(transcript.harness).transcripts.discover(project.worktrees())
+    found = registry.harness(transcript.harness).transcripts.discover(project.session_folders())
     return any(other.path.resolve() == transcript.path for other in found)
 
 
@@ -188,9 +192,9 @@ def _file_log(transcript: Transcript) -> Path:
     with suppress(OSError):
         for old in folder.glob("*.db"):
             if modified(old) < time.time() - FILE_LOG_SECONDS and old != path:
-                old.unlink()
+                discard(old)
         if path.exists() and not _mirrors(path, transcript):
-            path.unlink()
+            discard(path)
     return path
 
 

@@ -2,7 +2,6 @@
 
 import html
 import shutil
-import sqlite3
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -24,6 +23,7 @@ from satchel.history.sessions import discover, open_log
 from satchel.hooks import trace
 from satchel.hooks.live import Live
 from satchel.install.plan import all_setups, installed, installed_at, unreadable
+from satchel.install.storage import examine_log
 from satchel.log.events import Compaction, Event, Usage
 from satchel.log.store import Log
 
@@ -41,7 +41,7 @@ class Finding(Struct):
 
 def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
     """Findings for the log, and for each harness that is named, found on this machine or has left a trace."""
-    report, setups = {"log": [_log(project)]}, all_setups()
+    report, setups = {"log": [Finding("log", *found) for found in examine_log(project)]}, all_setups()
     for name in names or setups:
         findings: list[Finding] = []
         try:
@@ -57,21 +57,6 @@ def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
     if len(report) == 1:
         report["log"].append(Finding("installed", "fault", "no coding agent was found", "Run `satchel install NAME`."))
     return report
-
-
-def _log(project: Project) -> Finding:
-    path = project.log_path
-    if not path.exists():
-        return Finding("log", "ok", f"{path} is made on first use")
-    try:
-        with open_log(path, timeout=2) as log:
-            log.require_writable()
-            if verdict := log.damage():
-                return Finding("log", "fault", f"{path} is damaged: {verdict}", "Move it aside.")
-            with log.transaction():
-                return Finding("log", "ok", str(path))
-    except (SatchelError, sqlite3.Error, OSError) as error:
-        return Finding("log", "fault", str(error))
 
 
 def _harness(setup: Setup, project: Project, *, can_read_log: bool) -> Iterator[Finding]:

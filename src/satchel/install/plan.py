@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from satchel.base import saving
+from satchel.base import paths, saving
 from satchel.base.git import GitError, git
 from satchel.base.masking import mask
-from satchel.base.project import folder_key, satchel_folder
+from satchel.base.project import Project, folder_key, satchel_folder
 from satchel.base.text import plural, shorten
 from satchel.harnesses import registry
 from satchel.harnesses.settings import jsonc
@@ -36,6 +36,8 @@ class Change(Struct):
     def diff(self) -> str:
         old, new = ((text or "").splitlines() for text in (self.old, self.new))
         verb = "Create" if self.old is None else "Delete" if self.new is None else "Edit"
+        if self.old is self.new is None:
+            return f"Delete the empty folders of {self.path}"
         if verb == "Delete" or (verb == "Create" and self.before.digest):
             return f"{verb} {self.path} ({len(old or new)} lines)"
         lines = [line for line in list(unified_diff(old, new, n=0, lineterm=""))[2:] if not line.startswith("@@")]
@@ -97,7 +99,9 @@ def judge_size(target: Target, flag: bool | None) -> tuple[bool, str]:
 def choose(setup: Setup, target: Target, flags: Mapping[str, bool | None], *, is_large: bool) -> Target:
     """The options in force. One that is not named stays as it was, so installing again repairs and loses nothing."""
     present = [entry for entry, program in installed(setup, target) if program is not None]
-    options = {entry.option for entry in present} if present else set(OFFERED)
+    options = {entry.option for entry in present}
+    if "" not in options:  # a first install, or one that was cut short
+        options |= set(OFFERED)
     for entry in present:
         text = saving.read(entry.path) or ""
         options.update(name for name in setup.options if entry.has_option(text, name))
@@ -113,7 +117,12 @@ def plan_install(setup: Setup, target: Target) -> Plan:
     wanted = {"", *target.options} - withheld.keys()
     entries = [(entry, entry.option in wanted) for entry in setup.entries(target)]
     exclusion = _exclusion(setup, target, [entry.path for entry, is_wanted in entries if is_wanted])
-    plan = _plan([*entries, *((entry, bool(entry.patterns)) for entry in exclusion)])
+    if not target.user:
+        _require_inside(target.project, [entry.path for entry, is_wanted in entries if is_wanted])
+    plan = _plan([*((entry, bool(entry.patterns)) for entry in exclusion), *entries])
+    # What is needed comes last, so that an install which is cut short is still a first one when it is run again.
+    needed, optional = ({one.path for one, _ in entries if bool(one.option) == kind} for kind in (False, True))
+    plan.changes.sort(key=lambda change: (change.path in needed, change.path in needed - optional))
     plan.notes += withheld.values()
     for change in plan.changes:
         if not target.user and _is_tracked(change.path):
@@ -126,25 +135,33 @@ def plan_install(setup: Setup, target: Target) -> Plan:
 
 
 def plan_uninstall(setup: Setup, target: Target) -> Plan:
-    return _plan((entry, False) for entry in reversed([*setup.entries(target), *_exclusion(setup, target, [])]))
+    entries = [*reversed(setup.entries(target)), *_exclusion(setup, target, [])]
+    plan = _plan((entry, False) for entry in entries)
+    gone = {entry.path for entry in entries if not entry.path.exists() and _recorded(entry.path).folders}
+    plan.changes += [Change(path, None, None, _recorded(path)) for path in sorted(gone)]  # by one that was cut short
+    return plan
 
 
 def apply(plan: Plan) -> None:
     for change in plan.changes:
         record = _record(change.path)
         if change.new is None:
-            change.path.resolve().unlink()
+            if change.old is not None:
+                saving.open_file(change.path).save(None)
         else:
             change.before.folders += [str(folder) for folder in change.path.parents if not folder.exists()]
             for folder in reversed(record.parents[:2]):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            saving.replace(record, msgspec.json.encode(change.before))
+            # Until the file is written, it may be either text, and neither is the user's edit.
+            saving.replace(record, msgspec.json.encode(msgspec.structs.replace(change.before, digest="")))
             # Harnesses go on to keep credentials in their files under the home folder.
             saving.open_file(change.path).save(change.new, 0o600 if change.path.name.startswith(".") else 0o666)
+            if change.before.digest:
+                saving.replace(record, msgspec.json.encode(change.before))
     _remove_folders([change for change in plan.changes if change.new is None])
 
 
-def _exclusion(setup: Setup, target: Target, paths: list[Path]) -> list[Exclusion]:
+def _exclusion(setup: Setup, target: Target, files: list[Path]) -> list[Exclusion]:
     """For the files that Satchel makes. One that the user made stays in git's sight."""
     if target.user or target.project.git_dir is None:
         return []
@@ -152,7 +169,7 @@ def _exclusion(setup: Setup, target: Target, paths: list[Path]) -> list[Exclusio
     listed = (saving.read(exclude) or "").splitlines()
     patterns = {
         f"/{path.relative_to(top).as_posix()}": path
-        for path in paths
+        for path in files
         for top in (root, target.project.main_root)
         if path.is_relative_to(top / f".{setup.name}")
     }
@@ -200,11 +217,22 @@ def _record(path: Path) -> Path:
 
 def _before(path: Path, text: str | None) -> Before:
     if text is None or jsonc.is_blank(text):
-        return Before(blank=text)
+        return Before(blank=text, folders=_recorded(path).folders if text is None else [])
+    return _recorded(path)
+
+
+def _recorded(path: Path) -> Before:
     try:
         return msgspec.json.decode(_record(path).read_bytes(), type=Before)
     except (OSError, msgspec.DecodeError):
         return Before()
+
+
+def _require_inside(project: Project, files: list[Path]) -> None:
+    """A checkout's link must not lead a project's install to some other file of the user's."""
+    for path in files:
+        if roots := [root for root in (project.root, project.main_root) if paths.inside(path, root)]:
+            saving.open_file(path, inside=roots[-1])
 
 
 def _remove_folders(deleted: list[Change]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from satchel.base import masking
 from satchel.log import database
 from satchel.log.store import Log, Session
 
@@ -19,7 +20,9 @@ class Derived:
 
     def __init__(self, log: Log, name: str, version: int | str) -> None:
         self._log, self._name, self._generation = log, name, log.get("generation")
-        self._folder = log.path and _root(log.path) / f"{name}.{version}.{self._generation}"
+        # A log that has moved, or awaits newer masking rules, reads differently too.
+        stamp = f"{version}.{self._generation}.{len(log.place.stays) if log.place else 1}.{masking.VERSION}"
+        self._folder = log.path and _root(log.path) / f"{name}.{stamp}"
 
     def load(self, key: str) -> bytes | None:
         """What was last saved under `key`, which must be fit for a file's name."""
@@ -43,16 +46,25 @@ class Derived:
         with self._writing() as folder:
             path = self._folder and self._folder / "data.db"
             try:
-                db = _prepared(database.open_file(path, timeout) if path and folder else _private(path), schema)
+                db = database.prepare(
+                    database.open_file(path, timeout) if path and folder else self._private(path), schema
+                )
             except sqlite3.DatabaseError as error:
                 _drop_if_damaged(folder, error)
-                db = _prepared(_private(None), schema)
+                db = database.prepare(self._private(None), schema)
             with closing(db):
                 try:
                     yield db
                 except sqlite3.DatabaseError as error:
                     _drop_if_damaged(folder, error)
                     raise
+
+    def _private(self, path: Path | None) -> sqlite3.Connection:
+        if not (path and path.exists()):
+            return database.open_file(":memory:", 0)
+        if self._log.is_full:
+            return database.rehearse(database.open_file(path, 2))
+        return database.copy_of(database.open_read_only(path, 2))
 
     @contextmanager
     def _writing(self) -> Iterator[Path | None]:
@@ -100,22 +112,6 @@ def _remove(folder: Path) -> None:
     import shutil
 
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def _private(path: Path | None) -> sqlite3.Connection:
-    return database.copy_of(database.open_read_only(path, 2)) if path and path.exists() else database.open_file("", 0)
-
-
-def _prepared(db: sqlite3.Connection, schema: str) -> sqlite3.Connection:
-    try:
-        if not database.version(db):
-            with database.transaction(db):
-                if not database.version(db):  # another process may have got there first
-                    database.run(db, f"{schema}\nPRAGMA user_version = 1;")
-    except sqlite3.Error:
-        db.close()
-        raise
-    return db
 
 
 def _drop_if_damaged(folder: Path | None, error: sqlite3.Error) -> None:

@@ -1,38 +1,87 @@
 """Removing things for good. A tombstone stays, so that reading the transcript again brings nothing back."""
 
+import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from satchel.log import derived
+from satchel.log import derived, forgotten
 from satchel.log.store import Log, Session
+from satchel.log.upkeep.migration import backups
 
 DAY = 86_400
+
+Chosen = dict[Session, set[int]]  # the numbers of some events in each session
 
 
 class LogSettings(Struct):
     # Older tool output is dropped; its outcome stays. Elsewhere 0 and -1 mean "for ever", so both are refused.
-    keep_output_days: Annotated[float, Meta(gt=0)] | None = None
+    keep_output_days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
 
 
-def forget_event(log: Log, session: Session, number: int) -> int:
-    return _forget(log, "session = ? AND number = ?", [session.id, number])
+def choose(log: Log, session: Session | None, *, number: int = 0, before: float = 0) -> Chosen:
+    """The events of a session or of all: one, those before a time, or every one. A subagent goes with its call."""
+    query = """SELECT session, number FROM events JOIN sessions ON sessions.id = session
+        WHERE kind != 'forgotten' AND session = ifnull(:id, session) AND :number IN (0, number)
+        AND (NOT :before OR iif(time, time, updated) > 0 AND iif(time, time, updated) < :before)"""
+    found = log.db.execute(query, {"id": session and session.id, "number": number, "before": before}).fetchall()
+    if session and number:
+        field = "json_extract(nullif({}.data, ''), '$.{}')".format
+        thread = f"""SELECT part.session, part.number FROM events AS call
+            JOIN events AS result ON result.kind = 'result' AND result.session = call.session
+            JOIN events AS part ON part.session = call.session
+            WHERE (call.session, call.number, call.kind) = (?, ?, 'call')
+            AND {field("result", "call")} = {field("call", "call")}
+            AND {field("part", "agent")} = {field("result", "child")}"""
+        found += log.db.execute(thread, [session.id, number]).fetchall()
+    return _grouped(log, found)
 
 
-def forget_session(log: Log, session: Session) -> int:
-    return _forget(log, "session = ?", [session.id])
+def repeats(log: Log, chosen: Chosen) -> Chosen:
+    """The same events in other sessions, as a fork holds them."""
+    query = """SELECT other.session, other.number FROM events AS own JOIN sessions ON sessions.id != own.session
+        CROSS JOIN events AS other ON other.session = sessions.id AND other.key = own.key
+        WHERE own.session = ? AND own.number IN (SELECT value FROM json_each(?))
+        AND own.time BETWEEN sessions.started AND sessions.updated
+        AND own.time > 0 AND other.time = own.time AND (other.text = own.text OR '' IN (other.text, own.text))"""
+    values = ([session.id, str(sorted(numbers))] for session, numbers in chosen.items())
+    return _grouped(log, [row for value in values for row in log.db.execute(query, value)])
 
 
-def forget_before(log: Log, moment: float) -> int:
-    """Also holds for transcripts that are found later."""
-    moment = min(moment, time.time())
+def forget(log: Log, chosen: Chosen, kept: Chosen | None = None) -> None:
+    """Remove events, and what others quote of them. `kept` are repeats of them that stay. Use it in `for_good`."""
+    from satchel.log.upkeep.quotes import without_quotes
+
+    staying = {(key, moment) for key, moment, *_ in _identities(log, kept or {})}
+    blanked = without_quotes(log, chosen)
+    gone = [*_identities(log, chosen), *_identities(log, {session: set(rows) for session, rows in blanked.items()})]
+    forgotten.add_events((*row[:3], -1) if row[:2] in staying else row for row in gone)
+    for session, rows in blanked.items():
+        for number, (*_, data, text) in rows.items():
+            update = "UPDATE events SET data = ?, text = ? WHERE session = ? AND number = ?"
+            log.db.execute(update, [data, text, session.id, number])
+            log.db.execute("REPLACE INTO sealed VALUES (?, ?)", [session.id, number])
+    for session, numbers in chosen.items():
+        erase(log, session, numbers)
+
+
+def erase(log: Log, session: Session, numbers: Collection[int]) -> None:
+    """Leave tombstones in the place of these events, and look for no copies."""
     with log.transaction():
-        log.set("forgotten_before", max(moment, log.get("forgotten_before") or 0))
-        undated = "time = 0 AND session IN (SELECT id FROM sessions WHERE updated BETWEEN 1 AND ?)"
-        return _forget(log, f"(time > 0 AND time < ? OR {undated})", [moment, moment])
+        log.db.execute("UPDATE cursors SET data = json_remove(data, '$.reader.texts') WHERE session = ?", [session.id])
+        blank = "kind = 'forgotten', time = 0, data = '', text = ''"
+        query = f"UPDATE events SET {blank} WHERE session = ? AND number = ? AND kind != 'forgotten'"
+        log.db.executemany(query, [(session.id, number) for number in numbers])
+
+
+def set_horizon(log: Log, moment: float) -> None:
+    """Nothing from before this time is stored from now on, in transcripts and sources that are found later too."""
+    log.set("forgotten_before", max(moment, log.horizon))
 
 
 def has_forgotten(log: Log, session: Session) -> bool:
@@ -41,29 +90,52 @@ def has_forgotten(log: Log, session: Session) -> bool:
 
 
 def expire_output(log: Log, days: float | None) -> None:
-    if days is not None and log.writable:
+    if days is not None and log.writable and log.path:
         old = "kind = 'result' AND time > 0 AND time < ? AND text != ''"
         cutoff = time.time() - days * DAY
         if log.db.execute(f"SELECT 1 FROM events WHERE {old}", [cutoff]).fetchone():
+            for path in backups(log.path):
+                path.unlink()
             log.db.execute(f"UPDATE events SET text = '' WHERE {old}", [cutoff])
 
 
 @contextmanager
 def for_good(log: Log) -> Iterator[None]:
-    """Make sure that the log itself is changed, and give the freed pages back. They already hold zeros."""
+    """One transaction that takes text out of the log, and with it out of the log's backups and derived files."""
     log.require_writable()
-    yield
-    derived.outdate(log)
-    if log.path:
-        derived.wipe(log.path)
-    log.db.execute("VACUUM")
-
-
-def _forget(log: Log, where: str, values: list[float]) -> int:
     with log.transaction():
-        sessions = f"SELECT session FROM events WHERE {where}"
-        log.db.execute(
-            f"UPDATE cursors SET data = json_remove(data, '$.reader.texts') WHERE session IN ({sessions})", values
-        )
-        blank = "kind = 'forgotten', time = 0, data = '', text = ''"
-        return log.db.execute(f"UPDATE events SET {blank} WHERE kind != 'forgotten' AND {where}", values).rowcount
+        yield
+        derived.outdate(log)
+        sweep(log.path)  # before the commit, so that a crash cannot leave them as the only copies
+    sweep(log.path)
+    with suppress(sqlite3.OperationalError):  # the freed pages hold zeros, and giving them back needs room
+        log.db.execute("VACUUM")
+
+
+def sweep(path: Path | None) -> None:
+    """Delete the files that hold copies of a log's text."""
+    if path:
+        derived.wipe(path)
+        for backup in backups(path):
+            backup.unlink(missing_ok=True)
+
+
+def discard(path: Path) -> None:
+    """Delete a log."""
+    sweep(path)
+    path.unlink(missing_ok=True)
+
+
+def _grouped(log: Log, rows: list[tuple[int, int]]) -> Chosen:
+    sessions, chosen = {session.id: session for session in log.every_session()}, defaultdict(set)
+    for session, number in rows:
+        chosen[sessions[session]].add(number)
+    return dict(chosen)
+
+
+def _identities(log: Log, chosen: Chosen) -> Iterator[tuple[str, float, str, int | None]]:
+    query = """SELECT key, time, text FROM events
+        WHERE session = ? AND number IN (SELECT value FROM json_each(?)) AND key NOT NULL"""
+    for session, numbers in chosen.items():
+        for key, moment, text in log.db.execute(query, [session.id, str(sorted(numbers))]):
+            yield key, moment, session.identity, forgotten.trace(text) if text else None

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from satchel.base import paths
 from satchel.base.errors import NotFoundError
 from satchel.base.masking import mask
 from satchel.base.project import folder_key
 from satchel.log.events import Call, Event, Note, Result
-from satchel.log.forget import forget_event
+from satchel.log.forget import erase
 from satchel.log.references import parse_reference, resolve
 from satchel.log.store import Log, Session
 
@@ -28,21 +29,27 @@ def new_note(note: Note) -> Note:
 
 def store_note(log: Log, root: Path, note: Note) -> str:
     """Keep a note with its worktree, and return the line that answers the caller."""
-    if not log.writable:
-        return unstored(note)
-    log.append(log.start(WORKTREE, str(root), str(root), f"notes-{folder_key(root)[-4:]}"), [note])
+    log.require_writable()
+    log.append(holder(log, root), [note])
     return f"Noted. {_MARK}{note.receipt}"
+
+
+def holder(log: Log, root: Path) -> Session:
+    return log.start(WORKTREE, str(root), str(root), f"notes-{folder_key(root)[-4:]}")
 
 
 def unstored(note: Note) -> str:
     """The whole note in one line, for the reader to take from the transcript."""
     body = json.dumps(msgspec.to_builtins(msgspec.structs.replace(note, text=mask(note.text), key="", receipt="")))
-    return f"Noted. The log cannot be written now, and will take the note from here:\n{_MARK}{note.receipt} {body}"
+    warning = "Not stored yet: the log cannot be written. If an agent ran this, the log will take the note from here:"
+    return f"{warning}\n{_MARK}{note.receipt} {body}"
 
 
 def unbound(log: Log, root: Path) -> list[tuple[Session, Note]]:
-    session = log.session(WORKTREE, str(root))
-    return [(session, note) for note in notes_in(log, session)] if session else []
+    """A worktree that has moved has a holder from each of its folders."""
+    return [
+        (one, note) for one in log.every_session(WORKTREE) if paths.same(one.cwd, root) for note in notes_in(log, one)
+    ]
 
 
 def notes_in(log: Log, session: Session) -> list[Note]:
@@ -58,14 +65,22 @@ def bind(log: Log, session: Session, events: list[Event], is_noting: Callable[[C
                 log.append(session, list(_receipted(log, session, result)))
 
 
+def drop_bound(log: Log) -> None:
+    """Let go of the waiting notes that a session has too, as it may after an import."""
+    query = """SELECT number FROM events WHERE kind = 'note' AND session = ?1
+        AND key IN (SELECT key FROM events WHERE kind = 'note' AND session != ?1)"""
+    for waiting in log.every_session(WORKTREE):
+        erase(log, waiting, [number for (number,) in log.db.execute(query, [waiting.id])])
+
+
 def _receipted(log: Log, session: Session, result: Result) -> Iterator[Note]:
     for receipt, body in re.findall(rf"{_MARK}([0-9a-f]{{8}})( \{{.*\}})?", result.text):
         key = f"note:{receipt}"
         if log.number_of(session, key):
             continue
-        for holder in (other for other in log.every_session() if other.harness == WORKTREE):
-            if isinstance(note := log.event(holder, log.number_of(holder, key) or 0), Note):
-                forget_event(log, holder, note.number)
+        for other in log.every_session(WORKTREE):
+            if isinstance(note := log.event(other, log.number_of(other, key) or 0), Note):
+                erase(log, other, [note.number])
                 yield note
         if body:
             try:
@@ -85,9 +100,5 @@ def close_note(log: Log, sessions: list[Session], name: str) -> Note:
         found = [(s, note) for s in log.sessions() for note in notes_in(log, s) if note.receipt == receipt]
     if not found or not isinstance(note := found[0][1], Note):
         raise NotFoundError(f"{name} is not a note. `satchel note --list` shows them.")
-    log.db.execute(
-        "UPDATE events SET data = json_set(data, '$.closed', json('true'))"
-        " WHERE kind = 'note' AND session = ? AND number = ?",
-        [found[0][0].id, note.number],
-    )
+    log.close_note(found[0][0], note.number)
     return note

@@ -2,23 +2,28 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
+from math import inf
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
+from satchel.base import masking
 from satchel.base.errors import SatchelError
-from satchel.base.masking import mask
-from satchel.base.text import well_formed
-from satchel.log import database
+from satchel.base.project import places
+from satchel.log import database, forgotten, rows
 from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Base, Event, Notice, Prompt, Rewind, kind_of
+from satchel.log.rows import Tombstone
+from satchel.log.upkeep import migration
 
 _PAGE = 2000  # events a query, so that a long read never holds the lock against writers
 _THREAD = "session = ? AND data != '' AND ifnull(json_extract(nullif(data, ''), '$.agent'), '') = ?"
-_decode = msgspec.json.Decoder(Event).decode
-_CONTENT = {"command", "about", "label", "paths", "steps", "evidence"}  # beside the text, these may hold a secret
+WAIT = 30  # seconds for a busy log. Whoever waits less is in a hurry, and leaves long upkeep to a later command.
+_HURRIED_COPY = 0.3  # seconds
+
+T = TypeVar("T")
 
 
 class Session(msgspec.Struct, frozen=True):
@@ -30,22 +35,46 @@ class Session(msgspec.Struct, frozen=True):
     started: float = 0.0
     updated: float = 0.0
 
+    @property
+    def identity(self) -> str:
+        """The same in every log that holds it."""
+        return f"{self.harness}:{self.native_id}"
+
 
 class Log:
     """One project's log, or with no path a log in memory. Use it from one thread at a time."""
 
-    def __init__(self, path: Path | None = None, *, timeout: float = 30) -> None:
+    def __init__(self, path: Path | None = None, *, timeout: float = WAIT) -> None:
         self.path = path
-        self.writable = True  # False in a sandbox: writes then go to a private copy, and are not kept
-        self._copied = False
+        self.writable = True  # if not, as in a sandbox, writes seem to work until it is closed, and are not kept
+        self.is_full = False  # the disk is
+        self._detached = False
+        self.place = places().get(path.parent.name) if path else None
+        self.db = self._open(path, timeout) if path else migration.migrate(database.open_file(":memory:", 0))
+        self.is_masked = (self.get("masking") or 1) >= masking.VERSION  # by today's rules; if not, reading masks it
+
+    def _open(self, path: Path, timeout: float) -> sqlite3.Connection:
         try:
-            if path and path.exists() and not database.can_write(path):
-                raise PermissionError(path)
-            self.db = database.connect(path, timeout)
-        except OSError:
-            assert path
-            self.writable = False
-            self.db = database.connect_read_only(path, timeout)
+            database.create(path)
+        except OSError as error:
+            self.writable, self.is_full = False, database.is_full(error)
+        if self.writable and not database.can_write(path):
+            self.writable, self.is_full = False, database.lacks_room(path)
+        if not (self.writable or (path.exists() and path.stat().st_size)):
+            self._detached = True
+            return migration.migrate(database.open_file(":memory:", 0))
+        self.db = (database.open_file if self.writable or self.is_full else database.open_read_only)(path, timeout)
+        if migration.is_current(self.db, path):
+            return self.db
+        seconds = _HURRIED_COPY if timeout < WAIT else inf
+        if self.despite_full_disk(lambda: self.writable and migration.upgrade(self.db, path, seconds)):
+            return self.db
+        self._detach(in_place=self.writable or self.is_full)
+        return migration.migrate(self.db)
+
+    def _detach(self, *, in_place: bool) -> None:
+        self.db = database.rehearse(self.db) if in_place else database.copy_of(self.db)
+        self.writable, self._detached = False, True
 
     def __enter__(self) -> Self:
         return self
@@ -57,17 +86,35 @@ class Log:
         self.db.close()
 
     def transaction(self) -> AbstractContextManager[None]:
-        if not self.writable and not self._copied:
-            self.db, self._copied = database.private_copy(self.db), True
+        if not self.writable and not self._detached:
+            self._detach(in_place=self.is_full)
         return database.transaction(self.db)
 
+    def despite_full_disk(self, work: Callable[[], T]) -> T:
+        """For writes that only serve a reader: if there is no room for them, they are made again in memory."""
+        try:
+            return work()
+        except (sqlite3.OperationalError, OSError) as error:
+            if not (self.writable and database.is_full(error)) or self.db.in_transaction:
+                raise
+        self.writable, self.is_full = False, True
+        return work()
+
     def require_writable(self) -> None:
+        if self.is_full:
+            raise SatchelError(f"{self.path} cannot be written, since its disk is full. Free some space.")
         if not self.writable:
             raise SatchelError(f"{self.path} cannot be written. Run this outside the sandbox, or check its owner.")
 
-    def damage(self) -> str:
-        """The first fault that SQLite finds in the file, or nothing."""
-        return str(self.db.execute("PRAGMA quick_check(1)").fetchone()[0]).removeprefix("ok")
+    @property
+    def horizon(self) -> float:
+        """Everything before this time was forgotten."""
+        return float(self.get("forgotten_before") or 0)
+
+    def relocated(self, folder: str) -> str:
+        """A folder that a record names, as it is called now that the project may have moved."""
+        old = self.place and self.place.former_root(folder)
+        return rows.moved(folder, old, self.place.root) if self.place and old else folder
 
     def copy_to(self, path: Path) -> None:
         with Log(path) as copy:
@@ -85,7 +132,7 @@ class Log:
     def session(self, harness: str, native_id: str) -> Session | None:
         query = "SELECT * FROM sessions WHERE harness = ? AND native_id = ?"
         row = self.db.execute(query, [harness, native_id]).fetchone()
-        return Session(*row) if row else None
+        return self._session(row) if row else None
 
     def start(self, harness: str, native_id: str, cwd: str, name: str = "") -> Session:
         """The session with that id, made if it is new. Its name defaults to the shortest free start of its id."""
@@ -103,15 +150,16 @@ class Log:
                     return session
         raise SatchelError(f"No name is free for session {native_id}. Give it another id.")
 
-    def every_session(self) -> list[Session]:
+    def every_session(self, harness: str | None = None) -> list[Session]:
         """Empty and forgotten ones too, in the order in which they were first seen."""
-        return [Session(*row) for row in self.db.execute("SELECT * FROM sessions ORDER BY id")]
+        query = "SELECT * FROM sessions WHERE harness = ifnull(?, harness) ORDER BY id"
+        return [self._session(row) for row in self.db.execute(query, [harness])]
 
     def sessions(self) -> list[Session]:
         """Those that hold anything, newest first."""
         held = "EXISTS (SELECT 1 FROM events WHERE session = sessions.id AND kind != 'forgotten')"
-        rows = self.db.execute(f"SELECT * FROM sessions WHERE {held} ORDER BY updated DESC, id DESC")
-        return [Session(*row) for row in rows]
+        found = self.db.execute(f"SELECT * FROM sessions WHERE {held} ORDER BY updated DESC, id DESC")
+        return [self._session(row) for row in found]
 
     def find(self, name: str) -> Session | None:
         found = named_sessions(self.sessions(), name)
@@ -119,24 +167,26 @@ class Log:
             raise SatchelError(f"{name} could be {' or '.join(session.name for session in found[:5])}. Name one.")
         return found[0] if found else None
 
-    def append(self, session: Session, events: Iterable[Event]) -> list[int]:
+    def append(self, session: Session, events: Iterable[Event | Tombstone]) -> list[int]:
         """Mask and store events, and return their numbers. A key seen before updates its event, unless forgotten."""
         numbers, times = [], []
-        with self.transaction():
-            last = self.last_number(session)
-            horizon = self.get("forgotten_before") or 0
+        with self.transaction(), forgotten.consult() as record:
+            last, horizon, clean = self.last_number(session), self.horizon, rows.cleaner(record.without_texts)
             for event in events:
                 if isinstance(event, Prompt) and event.text.lstrip('"').startswith((BRIEF_OPENING, HANDOFF_OPENING)):
                     event = _ours(event)
-                key = event.key or None
-                row: list[Any] = ["forgotten", 0, "", ""] if 0 < event.time < horizon else _columns(event)
+                key, row = event.key or None, rows.TOMBSTONE
+                if not isinstance(event, Tombstone) and not 0 < event.time < horizon:
+                    row = rows.columns(event, clean)
+                    row = rows.TOMBSTONE if record.has_event(session.identity, event.key, event.time, row[3]) else row
                 known = self.db.execute(
                     "SELECT number FROM events WHERE session = ? AND key = ?", [session.id, key]
                 ).fetchone()
                 if known:
                     self.db.execute(
                         "UPDATE events SET kind = ?, time = ?, data = ?, text = ?"
-                        " WHERE session = ? AND number = ? AND kind != 'forgotten'",
+                        " WHERE session = ?5 AND number = ?6 AND kind != 'forgotten'"
+                        " AND NOT EXISTS (SELECT 1 FROM sealed WHERE session = ?5 AND number = ?6)",
                         [*row, session.id, known[0]],
                     )
                 else:
@@ -173,9 +223,10 @@ class Log:
             f"SELECT number, key, undone, data, {text} FROM events"
             f" WHERE session = ? AND number > ? AND {wanted} ORDER BY number LIMIT {_PAGE}"
         )
-        while rows := self.db.execute(query, [session.id, after]).fetchall():
-            yield from (_event(*row) for row in rows)
-            after = rows[-1][0]
+        read = self._reader(session)
+        while page := self.db.execute(query, [session.id, after]).fetchall():
+            yield from (read(*row) for row in page)
+            after = page[-1][0]
 
     def event(self, session: Session, number: int) -> Event | None:
         """None if there never was such an event, or it was forgotten."""
@@ -183,7 +234,7 @@ class Log:
             "SELECT number, key, undone, data, text FROM events WHERE session = ? AND number = ? AND data != ''",
             [session.id, number],
         ).fetchone()
-        return _event(*row) if row else None
+        return self._reader(session)(*row) if row else None
 
     def last(self, session: Session, *kinds: type[Base]) -> Event | None:
         """The main thread's latest event of these kinds."""
@@ -191,8 +242,8 @@ class Log:
             "SELECT number FROM events WHERE kind = ? AND session = ? AND NOT undone"
             " AND json_extract(data, '$.agent') IS NULL ORDER BY number DESC LIMIT 1"
         )
-        rows = [self.db.execute(query, [kind_of(kind), session.id]).fetchone() for kind in kinds]
-        return self.event(session, max((row[0] for row in rows if row), default=0))
+        found = [self.db.execute(query, [kind_of(kind), session.id]).fetchone() for kind in kinds]
+        return self.event(session, max((row[0] for row in found if row), default=0))
 
     def holds(self, session: Session, *kinds: type[Base]) -> bool:
         query = f"SELECT 1 FROM events WHERE kind IN ({_names(kinds)}) AND session = ?"
@@ -217,6 +268,34 @@ class Log:
     def skipped(self, session: Session) -> int:
         """How many of the session's records could not be read."""
         return self.db.execute("SELECT sum(skipped) FROM cursors WHERE session = ?", [session.id]).fetchone()[0] or 0
+
+    def close_note(self, session: Session, number: int) -> None:
+        self.db.execute(
+            "UPDATE events SET data = json_set(data, '$.closed', json('true'))"
+            " WHERE kind = 'note' AND session = ? AND number = ?",
+            [session.id, number],
+        )
+
+    def _session(self, row: tuple[Any, ...]) -> Session:
+        session = Session(*row)
+        return msgspec.structs.replace(session, cwd=self.relocated(session.cwd)) if self._has_moved else session
+
+    @property
+    def _has_moved(self) -> bool:
+        return bool(self.place and len(self.place.stays) > 1)
+
+    def _reader(self, session: Session) -> Callable[..., Event]:
+        """From a row to its event, as it is today: masked by the latest rules, and in the project's present folder."""
+        old = new = ""
+        if self.place and self._has_moved:
+            (cwd,) = self.db.execute("SELECT cwd FROM sessions WHERE id = ?", [session.id]).fetchone()
+            old, new = self.place.former_root(cwd), self.place.root
+
+        def read(*row: Any) -> Event:
+            event = rows.decoded(*row) if self.is_masked else rows.rewritten(rows.decoded(*row), masking.mask)
+            return rows.relocate(event, old, new) if old else event
+
+        return rows.decoded if self.is_masked and not old else read
 
     def _rewind(self, session: Session, rewind: Rewind) -> None:
         start = self.number_of(session, rewind.to)
@@ -244,14 +323,14 @@ def bare_id(native_id: str) -> str:
 
 def explain(error: sqlite3.Error, path: Path | None) -> SatchelError:
     """SQLite's complaint, with the next step."""
-    steps = {
-        "SQLITE_BUSY": "Another process is writing to it; try again.",
-        "SQLITE_FULL": "Free some disk space; nothing was lost.",
-        "SQLITE_NOTADB": "Move it aside, and Satchel will read the transcripts again.",
-        "SQLITE_CORRUPT": "Move it aside, and Satchel will read the transcripts again.",
-    }
-    step = steps.get(getattr(error, "sqlite_errorname", ""), "Check the file and its folder's permissions.")
-    return SatchelError(f"The log {path} cannot be used: {error}. {step}")
+    step = "Check the file and its folder's permissions."
+    if database.is_damage(error):
+        step = "Run `satchel doctor --repair`."
+    elif database.is_full(error):
+        step = "Free some disk space; nothing was lost."
+    elif getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+        step = "Another process is writing to it; try again."
+    return SatchelError(f"The log {path} cannot be used: {database.cause(error)}. {step}")
 
 
 def _ours(prompt: Prompt) -> Notice:
@@ -263,25 +342,11 @@ def _names(kinds: Collection[type[Base]]) -> str:
     return ", ".join(f"'{kind_of(kind)}'" for kind in kinds)
 
 
-def _columns(event: Event) -> list[Any]:
-    """Kind, time, data and text, with secrets masked."""
-    bare = msgspec.structs.replace(event, text="", key="", number=0, undone=False, size=event.size or len(event.text))
-    data = msgspec.to_builtins(bare)
-    for name, value in data.items():
-        if name in _CONTENT or (type(value) is str and not value.isascii()):
-            data[name] = clean(value)
-    return [kind_of(event), event.time, msgspec.json.encode(data).decode(), clean(event.text)]
+def masked(event: Event) -> Event:
+    """An event as the log would store it, for keeping it anywhere else."""
+    return rows.rewritten(event, rows.cleaner(forgotten.scrubber()))
 
 
-def clean(value: Any) -> Any:
-    if isinstance(value, str):
-        return mask(well_formed(value).replace("\0", "\ufffd"))  # SQLite's text functions stop at a NUL
-    if isinstance(value, dict):
-        return {name: clean(item) for name, item in value.items()}
-    return [clean(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def _event(number: int, key: str | None, undone: int, data: str, text: str) -> Event:
-    event: Event = _decode(data)
-    event.number, event.key, event.undone, event.text = number, key or "", bool(undone), text
-    return event
+def clean(text: str) -> str:
+    """A text as the log would store it."""
+    return rows.cleaner(forgotten.scrubber())(text)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from satchel.log import forgotten
 from satchel.log.store import Log, Session
 
 
@@ -12,7 +13,8 @@ def load(log: Log, session: Session, path: Path, agent: str) -> str | None:
 
 
 def save(log: Log, session: Session, path: Path, agent: str, skipped: int, data: str) -> None:
-    log.db.execute("REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)", [*_place(session, path, agent), skipped, data])
+    row = [*_place(session, path, agent), skipped, forgotten.scrubber()(data)]
+    log.db.execute("REPLACE INTO cursors VALUES (?, ?, ?, ?, ?)", row)
 
 
 def transcripts(log: Log, session: Session) -> list[Path]:

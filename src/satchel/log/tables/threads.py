@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from satchel.log import forgotten
 from satchel.log.forget import for_good
 from satchel.log.store import Log
 from satchel.log.tables import thread_words
@@ -66,12 +67,12 @@ def save_source(log: Log, source: Source) -> None:
 
 def remove_source(log: Log, source: Source) -> int:
     """Delete a source, and every trace of its threads. Returns how many it had."""
+    log.require_writable()
+    save_state(log, source, {})  # if this is cut short, the source must not believe that it holds everything
+    count = delete(log, source, versions(log, source))
     with for_good(log):
-        save_state(log, source, {})  # if this is cut short, the source must not believe that it holds everything
-        count = delete(log, source, versions(log, source))
-        with log.transaction():
-            log.db.execute("DELETE FROM threads WHERE source = ?", [source.id])  # what a running sync added since
-            log.db.execute("DELETE FROM sources WHERE id = ?", [source.id])
+        log.db.execute("DELETE FROM threads WHERE source = ?", [source.id])  # what a running sync added since
+        log.db.execute("DELETE FROM sources WHERE id = ?", [source.id])
         thread_words.purge(log)
     return count
 
@@ -104,10 +105,17 @@ def start_over(log: Log, source: Source) -> None:
         save_state(log, source, {})
 
 
-def write(log: Log, source: Source, thread: Thread) -> Literal["added", "changed", "same"]:
+def write(log: Log, source: Source, thread: Thread, number: int | None = None) -> Literal["added", "changed", "same"]:
+    """What `forget` has removed, by its time or its text, is left out."""
+    horizon, scrub, replace = log.horizon, forgotten.scrubber(), msgspec.structs.replace
+    kept = [replace(post, text=scrub(post.text)) for post in thread.posts if not 0 < post.time < horizon]
+    thread = replace(thread, title=scrub(thread.title), posts=kept)
+    if not thread.posts:
+        log.db.execute("DELETE FROM threads WHERE source = ? AND key = ?", [source.id, thread.key])
+        return "same"
     digest = sha256(msgspec.json.encode([thread.label, thread.title, thread.posts, thread.paths])).digest()[:16]
     select = "SELECT id, digest FROM threads WHERE source = ? AND key = ?"
-    number, known = log.db.execute(select, [source.id, thread.key]).fetchone() or (None, None)
+    number, known = log.db.execute(select, [source.id, thread.key]).fetchone() or (number, None)
     if digest == known:
         log.db.execute("UPDATE threads SET version = ? WHERE id = ?", [thread.version, number])
         return "same"
@@ -122,6 +130,42 @@ def write(log: Log, source: Source, thread: Thread) -> Literal["added", "changed
     paths = [(path, number, before) for path, before in thread.paths.items()]
     log.db.executemany("INSERT INTO thread_paths VALUES (?, ?, ?)", paths)
     return "changed" if known else "added"
+
+
+def begun_before(log: Log, moment: float) -> list[tuple[int, int]]:
+    """The source's id and the number of each thread that has a post from before then."""
+    return log.db.execute("SELECT source, id FROM threads WHERE time > 0 AND time < ?", [moment]).fetchall()
+
+
+def apply_horizon(log: Log) -> None:
+    """Take out the posts from before what was forgotten. A thread with later ones keeps those, and its title."""
+    known = {source.id: source for source in sources(log)}
+    for source, number in begun_before(log, log.horizon):
+        write(log, known[source], _whole(log, number))
+    thread_words.purge(log)
+
+
+def absorb(log: Log, other: Log) -> None:
+    """Take in another log's sources. Their threads get new numbers, if this log has ever had any."""
+    is_first = not log.db.execute("SELECT 1 FROM sqlite_sequence WHERE name = 'threads'").fetchone()
+    for theirs in sources(other):
+        known = {source.name: source for source in sources(log)}
+        same = (name for name, ours in known.items() if (ours.kind, ours.location) == (theirs.kind, theirs.location))
+        if not (name := next(same, "")):
+            name = f"{theirs.name[:30]}-adopted" if theirs.name in known else theirs.name
+            save_source(log, msgspec.structs.replace(theirs, name=name))
+        ours = next(source for source in sources(log) if source.name == name)
+        held = versions(log, ours)
+        for number, key in other.db.execute("SELECT id, key FROM threads WHERE source = ?", [theirs.id]).fetchall():
+            if key not in held:
+                write(log, ours, _whole(other, number), number if is_first else None)
+
+
+def _whole(log: Log, number: int) -> Thread:
+    thread = load(log, number)
+    assert thread
+    thread.paths = dict(log.db.execute("SELECT path, renamed_from FROM thread_paths WHERE thread = ?", [number]))
+    return thread
 
 
 def delete(log: Log, source: Source, keys: Iterable[str]) -> int:

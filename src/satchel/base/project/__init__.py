@@ -2,11 +2,16 @@
 
 import os
 import sys
+from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+
+from satchel.base import paths
+from satchel.base.project.place import Place, Places, Stay
 
 
 def satchel_folder(kind: Literal["data", "cache", "config"]) -> Path:
@@ -41,18 +46,65 @@ class Project(Struct, frozen=True):
 
     @property
     def log_path(self) -> Path:
-        return satchel_folder("data") / "projects" / self.key / "log.db"
+        return places().log_path(self.place.name)
+
+    @property
+    def place(self) -> Place:
+        """Where it is and has been. Asking is what notices a move."""
+        return places().find(self.key, self.git_dir or self.root, self.main_root)
 
     @property
     def main_root(self) -> Path:
         """The repository's main checkout, when this is a linked worktree."""
         return self.git_dir.parent if self.git_dir and self.git_dir.name == ".git" else self.root
 
+    def session_folders(self) -> list[Path]:
+        """Its worktrees, and the folders that it has moved from."""
+        return list(dict.fromkeys([*self.worktrees(), *(Path(stay.root) for stay in self.place.stays)]))
+
+    def owner_test(self) -> Callable[[str, float], bool]:
+        """A test of whether a session that ran in a folder, and last changed at a time, is this project's."""
+        place = self.place
+        if len(place.stays) > 1 or place.stays[0].since:
+            owner, own = owner_of_sessions(), self.log_path
+            return lambda cwd, changed: owner(cwd, changed) == own
+        key, key_of = self.key, cache(lambda cwd: find_project(cwd).key)
+        return lambda cwd, _: key_of(cwd) == key
+
     def worktrees(self) -> list[Path]:
         roots = [self.root, self.main_root]
         if self.git_dir:
             roots += [_follow(link).parent for link in sorted(self.git_dir.glob("worktrees/*/gitdir"))]
         return list(dict.fromkeys(roots))
+
+
+def places() -> Places:
+    return Places(satchel_folder("data"))
+
+
+def owner_of_sessions() -> Callable[[str, float], Path]:
+    """A function that gives the log for a session that ran in a folder, and last changed at a time.
+
+    That is the log of the project which was there then, and which may have moved or gone since.
+    """
+    known = places().every()
+
+    @cache
+    def stays(cwd: str) -> list[tuple[Stay, str]]:
+        here = find_project(cwd)
+        place = here.place
+        found = [(Stay(str(here.root), place.stays[-1].since), place.name)] if os.path.isdir(here.root) else []  # noqa: PTH112
+        for other in known:
+            holds = paths.same if other.is_plain else paths.inside
+            held = [stay for stay in other.stays if holds(cwd, stay.root)]
+            found += [(stay, other.name) for stay in held if not (stay is other.stays[-1] and other.is_there())]
+        found.sort(key=lambda pair: (len(pair[0].root), pair[0].since), reverse=True)
+        return [*found, (Stay(cwd, -1), place.name)]
+
+    def owner(cwd: str, changed: float) -> Path:
+        return places().log_path(next(name for stay, name in stays(cwd) if stay.since <= max(changed, 0) < stay.until))
+
+    return owner
 
 
 def find_project(folder: Path | str = ".") -> Project:

@@ -1,0 +1,1 @@
+"""Looking after the history: forgetting, exporting, adopting and repairing."""

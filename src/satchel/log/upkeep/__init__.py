@@ -1,0 +1,1 @@
+"""Work on a whole log: migrating, rewriting, merging and repairing it."""
