@@ -37,7 +37,8 @@ def survives(home, satchel):
         assert len(states) > 15
         for index, files in enumerate(states):
             restore(folders, files)
-            assert (found := state()) in (old, new), index
+            found = state()
+            assert found in (old, new), index
             assert not (secret and found == new and holding(secret)), index
             if index in again and found == old:
                 run()
