@@ -158,7 +158,7 @@ def test_a_corrupt_log_harms_nothing_and_doctor_says_so(satchel, session, repo):
     assert all(map(is_harmless, every_event(session, 20)))
     assert b"rejected approach" in hook(payload(session, "PreCompact"))
     done = satchel("doctor")
-    assert done.returncode == 1 and "SessionStart failed" in done.stdout and "Move it aside" in done.stdout
+    assert done.returncode == 1 and "SessionStart failed" in done.stdout and "--repair" in done.stdout
     assert git(repo, "status", "--porcelain", "--ignored") == ""
 
 

@@ -359,3 +359,13 @@ def test_install_grants_nothing(satchel, repo, home):
     assert "mcp__satchel" in satchel("install", *ALL, "--yes").stdout
     written = b"".join(data for path, data in snapshot(repo, home).items() if data and path.suffix != ".js")
     assert not any(word in written for word in (b"trust", b"allow", b"approv", b"permission"))
+
+
+@pytest.mark.parametrize("link", [".codex", ".codex/config.toml"])
+def test_a_link_that_came_with_the_checkout_is_not_followed_out_of_it(repo, satchel, tmp_path, link):
+    (outside := tmp_path / "outside").mkdir()
+    (repo / link).parent.mkdir(exist_ok=True)
+    (repo / link).symlink_to(outside / "config.toml" if "config" in link else outside)
+    git(repo, "add", "-A")
+    done = satchel("install", "codex", "--yes")
+    assert (done.returncode, str(outside) in done.stderr, list(outside.iterdir())) == (2, True, [])

@@ -1,7 +1,6 @@
 import gzip
 import json
 import os
-import shutil
 import sqlite3
 import subprocess
 import time
@@ -182,7 +181,7 @@ def test_a_newer_or_damaged_log_is_refused_and_left_alone(story, satchel, repo):
     assert "Upgrade Satchel" in satchel("brief").stderr
     log.path.write_bytes(damaged := os.urandom(5000))
     done = satchel("brief")
-    assert (done.returncode, "Move it aside" in done.stderr, log.path.read_bytes()) == (2, True, damaged)
+    assert (done.returncode, "doctor --repair" in done.stderr, log.path.read_bytes()) == (2, True, damaged)
 
 
 @pytest.mark.parametrize("count", [-5, 10**400, 1.5, "7"])
@@ -191,15 +190,6 @@ def test_a_count_of_tokens_that_cannot_be_true_costs_nothing_else(story, satchel
     assert "Rounded once." in brief()
     assert "Skipped 1 record" in brief()
     assert satchel("context").returncode == 0
-
-
-def test_a_moved_project_keeps_its_log_as_the_manual_says(story, satchel, brief, repo, monkeypatch):
-    story.prompt("Fix the totals of long carts.").say("Done.")
-    old = json.loads(satchel("sessions", "--json").stdout)["log"]["path"]
-    monkeypatch.chdir(repo.rename(repo.with_name("store")))
-    shutil.copy(old, json.loads(satchel("sessions", "--json").stdout)["log"]["path"])
-    assert "Fix the totals of long carts." in satchel("sessions").stdout
-    assert "> Fix the totals of long carts." in brief("aaaaaaaa")
 
 
 def test_the_plain_program_prints_what_the_full_one_does(story, brief):

@@ -17,7 +17,7 @@ KEY = "ghp_" + "a1B2" * 9
 
 
 def log_bytes(repo):
-    return b"".join(path.read_bytes() for path in find_project(repo).log_path.parent.iterdir())
+    return b"".join(path.read_bytes() for path in find_project(repo).log_path.parent.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def texts(log: Log, session: Session) -> TextOf:
 
 def steps(log: Log, session: Session, after: int = 0) -> Iterator[Step]:
     """The steps whose calls came after that event, in order, without their texts."""
-    if log.path and not log.db.in_transaction:  # events that may yet be rolled back leave no steps behind
+    if log.path and not log.in_transaction:  # events that may yet be rolled back leave no steps behind
         with suppress(sqlite3.DatabaseError), Derived(log, "steps", VERSION).database(_SCHEMA) as db:
             db.execute("PRAGMA synchronous = OFF")  # what a power cut spoils is made again
             while _fold_on(db, log, session):

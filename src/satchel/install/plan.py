@@ -1,6 +1,7 @@
 """Working out every change before making any."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from difflib import unified_diff
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from satchel.base import paths, saving
+from satchel.base.errors import SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.masking import mask
 from satchel.base.project import Project, folder_key, satchel_folder
@@ -117,15 +119,14 @@ def plan_install(setup: Setup, target: Target) -> Plan:
     wanted = {"", *target.options} - withheld.keys()
     entries = [(entry, entry.option in wanted) for entry in setup.entries(target)]
     exclusion = _exclusion(setup, target, [entry.path for entry, is_wanted in entries if is_wanted])
-    if not target.user:
-        _require_inside(target.project, [entry.path for entry, is_wanted in entries if is_wanted])
     plan = _plan([*((entry, bool(entry.patterns)) for entry in exclusion), *entries])
     # What is needed comes last, so that an install which is cut short is still a first one when it is run again.
     needed, optional = ({one.path for one, _ in entries if bool(one.option) == kind} for kind in (False, True))
     plan.changes.sort(key=lambda change: (change.path in needed, change.path in needed - optional))
     plan.notes += withheld.values()
     for change in plan.changes:
-        if not target.user and _is_tracked(change.path):
+        plan.notes += [] if target.user else _links_out(target.project, change.path)
+        if not target.user and change.path.exists() and _is_tracked(change.path):
             advice = "The entry names a path on this machine: do not commit it, or install with --user."
             plan.notes.append(f"Git tracks {change.path}. {advice}")
     for name in OFFERED:
@@ -182,7 +183,7 @@ def _exclusion(setup: Setup, target: Target, files: list[Path]) -> list[Exclusio
 
 def _is_tracked(path: Path) -> bool:
     try:
-        return path.exists() and bool(git(path.parent, "ls-files", "--", path.name))
+        return bool(git(path.parent, "ls-files", "--", path.name))
     except GitError:
         return False
 
@@ -228,11 +229,17 @@ def _recorded(path: Path) -> Before:
         return Before()
 
 
-def _require_inside(project: Project, files: list[Path]) -> None:
-    """A checkout's link must not lead a project's install to some other file of the user's."""
-    for path in files:
-        if roots := [root for root in (project.root, project.main_root) if paths.inside(path, root)]:
-            saving.open_file(path, inside=roots[-1])
+def _links_out(project: Project, path: Path) -> list[str]:
+    """A link of the user's own is followed, and named. One that came with the checkout could lead anywhere."""
+    real, roots = os.path.realpath(path), (project.root, project.main_root)
+    if any(paths.inside(real, root) for root in roots):
+        return []
+    parts = [part for part in (path, *path.parents) if any(paths.inside(part, root) for root in roots)]
+    for link in (part for part in parts if part.is_symlink() and _is_tracked(part)):
+        raise SatchelError(
+            f"{link} is a link in git that leads outside the project, to {real}. Remove it, or use --user."
+        )
+    return [f"{path} is a link to {real}, which is the file that changes."] if parts else []
 
 
 def _remove_folders(deleted: list[Change]) -> None:

@@ -107,6 +107,10 @@ class Log:
             raise SatchelError(f"{self.path} cannot be written. Run this outside the sandbox, or check its owner.")
 
     @property
+    def in_transaction(self) -> bool:
+        return self.db.in_transaction
+
+    @property
     def horizon(self) -> float:
         """Everything before this time was forgotten."""
         return float(self.get("forgotten_before") or 0)
