@@ -1,7 +1,7 @@
 """What a shell line did, from its text, its exit status and its output."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from satchel.activity.checks.outputs import shows_misuse
 from satchel.activity.checks.runners import kind_of
@@ -44,6 +44,14 @@ def read_line(step: Step, cwd: str, text_of: TextOf) -> None:
 def checks_in(line: str) -> list[Job]:
     """The checks that a line of Bash would run."""
     return [job for command in commands(line) if (job := _job(command)).kind]
+
+
+def substitutions(step: Step) -> Iterator[tuple[str, str]]:
+    """Each pattern that `sed` or `perl` replaces, with the longest literal piece of what it puts there."""
+    for command in commands(step.call.command, _shell(step.call, step.folder)):
+        for script in command.operands if command.program in ("sed", "perl", "xargs", "find") else ():
+            for _, old, new in re.findall(r"(?s)(?<![a-z])s([/|#@!,:])((?:\\.|[^\\])*?)\1((?:\\.|[^\\])*?)\1", script):
+                yield old, max(re.split(r"\\\d|\$\{?\d\}?|(?<!\\)&", new), key=len)
 
 
 def satchel_commands(call: Call) -> list[str]:
@@ -161,7 +169,8 @@ def _note_files(step: Step, found: Sequence[Command], done: Sequence[Command], c
         outputs = {name: False for name in command.unit.outputs if name not in command.complaint}
         for name, removed in (outputs | names).items():
             if not (path := effects.located(command, name, step.folder)):
-                step.rewrite = "" if re.search("(?i)te?mp", step.call.command) else f"{command.program} … {name}"
+                is_aside = re.search(r"(?i)mktemp|\bte?mp(?:\b|_?dir)", step.call.command)
+                step.rewrite = step.rewrite if is_aside else " ".join([*command.words[:2], "…", name])
             elif not _is_scratch(path, cwd, step.folder):
                 step.changes[path] = removed
         for name, lines in effects.read(command).items() if went_well and not command.complaint else ():

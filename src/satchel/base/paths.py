@@ -2,6 +2,7 @@ r"""Comparing paths as text, in any system's spelling: `c:\shop`, `/c/shop` and 
 
 import os
 import posixpath
+import re
 import sys
 from functools import lru_cache
 
@@ -64,6 +65,17 @@ def relative(path: str, root: str) -> str:
     if not inside(whole, root):
         return whole or "."
     return "/".join(whole.split("/")[spelled(root, whole).rstrip("/").count("/") + 1 :]) or "."
+
+
+def is_named(path: str, name: str) -> bool:
+    """Whether its last part is this name."""
+    return key(path.replace("\\", "/").rpartition("/")[2], path) == key(name, path)
+
+
+def nested_worktree(path: str) -> str:
+    """The worktree that holds a path, if it lies where harnesses put theirs. This holds after it is removed too."""
+    nested = re.match(r".*/\.?worktrees/[^/]+", path)
+    return nested[0] if nested else ""
 
 
 def is_windows(path: str) -> bool:

@@ -1,7 +1,6 @@
 """Where a session works, and that working tree as it is now."""
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -43,8 +42,8 @@ def workplace(start: str, latest: str) -> str:
     if paths.is_absolute(latest) and os.path.isdir(latest):  # noqa: PTH112
         project = find_project(latest)
         return str(project.root) if project.git_dir and project.root != find_project(start).root else start
-    if (nested := re.match(r".*/\.?worktrees/[^/]+", latest)) and not paths.inside(start, nested[0]):
-        return nested[0]
+    if (nested := paths.nested_worktree(latest)) and not paths.inside(start, nested):
+        return nested
     is_aside = latest.startswith(SCRATCH) and not start.startswith(SCRATCH)
     return start if is_aside or paths.inside(latest, start) or not paths.is_absolute(start) else latest
 

@@ -65,7 +65,7 @@ def written(command: Command) -> dict[str, bool]:
 
 def _edited(command: Command, names: list[str]) -> list[str]:
     words = command.words
-    if _in_place(command):
+    if _in_place(words):
         scripts = {words[index + 1] for index, word in enumerate(words[:-1]) if word in ("-e", "-pe", "--expression")}
         names = [name for name in names if name and name not in scripts]
         return names if scripts else names[1:]
@@ -92,10 +92,9 @@ def _written_by_script(script: str) -> list[str]:
     return [name for name in found if "$" not in name] if "chdir(" not in script else []
 
 
-def _in_place(command: Command) -> bool:
-    return command.program in ("sed", "perl") and any(
-        word.startswith(("-i", "--in-place", "-pi", "-Ei", "-ri", "-0pi")) for word in command.words
-    )
+def _in_place(words: tuple[str, ...]) -> bool:
+    """Whether they start with `sed` or `perl`, told to change its files."""
+    return words[:1] in (("sed",), ("perl",)) and any(re.match(r"-[0Ernpl]*i|--in-place", word) for word in words)
 
 
 def rewrites(command: Command) -> bool:
@@ -107,7 +106,7 @@ def rewrites(command: Command) -> bool:
         is_stash = git[0] == "stash" and {"list", "show", "drop"}.isdisjoint(git)
         return (git[0] in _REWRITING_GIT and git[:2] != ("switch", "-c")) or "--hard" in git or is_stash
     if command.program in EVERYDAY or command.program in ("perl", "gh", "satchel"):
-        return _in_place(command) or (command.program in ("xargs", "find") and "sed" in words and "-i" in words)
+        return any(_in_place(words[at:]) for at in range(len(words) if command.program in ("xargs", "find") else 1))
     if (script := _script(command)) and re.search(r"""\.write_text\(|writeFileSync\(|, ?['"]w['"]\)""", script):
         return True
     return command.program in _FORMATTERS or not _REWRITING_WORDS.isdisjoint(words[1:5])
