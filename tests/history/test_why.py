@@ -47,14 +47,23 @@ QUOTED = LINE.replace('"', '\\"')
 SCRIPTS = {
     "here-document": (f"cat > cart.py <<'EOF'\n{NEW}EOF", "wrote"),
     "printf": (f'printf "%s\\n" "{QUOTED}" >> cart.py', "wrote"),
-    "replace": (f"python - <<'E'\np='cart.py'\ns=open(p).read()\nopen(p,'w').write(s.replace('''{OLD}''', '''{NEW}'''))\nE", "wrote"),
+    "replace": (
+        f"python - <<'E'\np='cart.py'\ns=open(p).read()\nopen(p,'w').write(s.replace('''{OLD}''', '''{NEW}'''))\nE",
+        "wrote",
+    ),
     "helper": (f"python - <<'E'\nfor f in ['cart.py']:\n  Path(f).write_text(head + \"\\n{QUOTED}\\n\")\nE", "wrote"),
-    "part": ("python - <<'E'\nold='RATES[0]'\nnew='RATES[\"standard\"]'\nPath('cart.py').write_text(s.replace(old, new))\nE", "changed part of"),
+    "part": (
+        "python - <<'E'\nold='RATES[0]'\nnew='RATES[\"standard\"]'\nPath('cart.py').write_text(s.replace(old, new))\nE",
+        "changed part of",
+    ),
     "scratch script": (f"cat > /tmp/fix.py <<'E'\nwrite('cart.py', '''{NEW}''')\nE\npython /tmp/fix.py", "wrote"),
     "sed": ("sed -i 's/RATES\\[0]/RATES[\"standard\"]/' cart.py", "changed part of"),
     "sed on many": ("grep -rl RATES . | xargs sed -i 's/reduced/standard/g'", "changed part of"),
-    "diff": (f"git apply <<'E'\n--- a/cart.py\n+++ b/cart.py\n@@ -3 +3 @@\n-    return sum(prices)\n+{LINE}\nE", "wrote"),
-}  # fmt: skip
+    "diff": (
+        f"git apply <<'E'\n--- a/cart.py\n+++ b/cart.py\n@@ -3 +3 @@\n-    return sum(prices)\n+{LINE}\nE",
+        "wrote",
+    ),
+}
 
 
 @pytest.mark.parametrize("name", SCRIPTS)

@@ -65,7 +65,7 @@ def test_tools_and_instructions_cost_at_most_600_tokens(monkeypatch, more):
         monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     server = build(code=bool(more))
     tools = [tool.model_dump(by_alias=True, exclude_none=True) for tool in asyncio.run(server.list_tools())]
-    assert [tool["name"] for tool in tools] == ["brief", "recall", "note", *more]
+    assert [tool["name"] for tool in tools] == ["brief", "recall", "why", "note", *more]
     assert tokens.count(json.dumps(tools, separators=(",", ":")) + server.instructions) <= 600
 
 

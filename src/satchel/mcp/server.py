@@ -22,6 +22,7 @@ from satchel.brief.snapshot import session_folder
 from satchel.history import notes as scratchpad
 from satchel.history.lookup import look_up
 from satchel.history.sessions import names_file, open_session
+from satchel.history.why import answers
 from satchel.log.events import NoteKind
 from satchel.log.references import parse_reference
 from satchel.mcp.caller import calling_session
@@ -52,6 +53,11 @@ def note(text: str, kind: NoteKind = "finding", evidence: str = "") -> str:
     return scratchpad.add(text, kind, [evidence] if evidence else [], Path())
 
 
+def why(ref: str) -> str:
+    """The request behind PATH:LINE, a file or a commit."""
+    return answers.why(ref, Path()).text
+
+
 def explore(question: str) -> str:
     """Ask a read-only search agent about the code."""
     from satchel.agent import explore as exploring
@@ -68,7 +74,7 @@ def _session(name: str, tool: str, words: str, context: Context) -> str | None:
 def build(*, code: bool) -> MCPServer:
     instructions = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8").strip()
     server = MCPServer("satchel", instructions=instructions, log_level="WARNING")
-    tools: list[Tool] = [brief, recall, note]
+    tools: list[Tool] = [brief, recall, why, note]
     if code:
         from satchel.mcp import code_tools
 

@@ -57,5 +57,5 @@ def calls_holding(log: Log, words: str) -> list[tuple[int, int, str]]:
     """The session id and number of each call that holds these words, and the branch of the last request before it."""
     query = """SELECT session, number, ifnull((
             SELECT branch FROM requests WHERE event < call.id AND session = call.session ORDER BY event DESC LIMIT 1
-        ), '') FROM events AS call WHERE kind = 'call' AND data LIKE ?"""
+        ), '') FROM events AS call WHERE kind = 'call' AND (data LIKE ?1 OR text LIKE ?1)"""
     return log.db.execute(query, [f"%{words}%"]).fetchall()
