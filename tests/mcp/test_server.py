@@ -31,6 +31,13 @@ def test_a_note_a_recall_and_a_brief(story):
     assert "Decision: Floats stay" in briefed[1]
 
 
+def test_why_answers_for_this_project_alone(story, repo):
+    (repo / "cart.py").write_text("RATE = 1.25\n")
+    story.prompt("Raise the tax rate to a quarter.").edit("cart.py", "RATE = 1.2", "RATE = 1.25")
+    (_, text), (failed, _) = call(("why", {"ref": "cart.py:1"}), ("why", {"ref": "/etc/passwd:1"}))
+    assert "> Raise the tax rate to a quarter." in text and failed
+
+
 def test_errors_say_what_to_do(story):
     story.prompt()
     answers = call(("note", {"text": "Decimal", "kind": "rejected"}), ("brief", {"session": str(story.path)}))

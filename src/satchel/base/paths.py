@@ -21,7 +21,8 @@ def spelled(path: Named, beside: str = "") -> str:
 
         text = unquote(text.removeprefix("file://").removeprefix("localhost"))
         text = text[1:] if is_windows(text[1:]) else text if text.startswith("/") else f"//{text}"
-    text = text.replace("\\", "/").replace("//?/UNC/", "//").removeprefix("//?/")
+    if not text.startswith("/") or is_windows(beside):  # elsewhere a backslash may be part of a name
+        text = text.replace("\\", "/").replace("//?/UNC/", "//").removeprefix("//?/")
     if is_windows(beside) or sys.platform == "win32":
         bare = text.removeprefix("/cygdrive").removeprefix("/mnt")
         if bare[:1] == "/" and is_windows(drive := f"{bare[1:2]}:{bare[2:]}"):
@@ -35,7 +36,7 @@ def spelled(path: Named, beside: str = "") -> str:
 def join(folder: str, name: str) -> str:
     """The path that a name has when it is used in that folder."""
     folder = spelled(folder)
-    return spelled(name if is_absolute(name) else posixpath.join(folder, name), folder)
+    return spelled(name if is_absolute(name) else posixpath.join(folder, spelled(name)), folder)
 
 
 def key(path: Named, beside: str = "") -> str:

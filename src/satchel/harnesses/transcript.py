@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, TypeGuard
 
 from msgspec import Struct
 
+from satchel.base import paths
 from satchel.base.text import decode
 from satchel.harnesses.content import digest
 from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Event, Notice, Title
@@ -111,7 +112,12 @@ def spilled_output(path: Path, folder: Path) -> str | None:
 
 def is_folder_name(cwd: object) -> TypeGuard[str]:
     """Whether a record's word for a folder can be handed to the file system."""
-    return isinstance(cwd, str) and not re.search("[\0-\x1f\ud800-\udfff]", cwd) and Path(cwd).is_absolute()
+    return (
+        isinstance(cwd, str)
+        and not re.search("[\0-\x1f\ud800-\udfff]", cwd)
+        and paths.is_absolute(cwd)
+        and Path(paths.spelled(cwd)).is_absolute()
+    )
 
 
 def home(variable: str, default: str) -> Path:

@@ -141,7 +141,7 @@ def named_session(log: Log, project: Project, name: str) -> Session:
 
 def _latest(log: Log, project: Project) -> Session:
     def here(cwd: str) -> bool:
-        return is_folder_name(cwd) and find_project(cwd).root == project.root
+        return is_folder_name(cwd) and project.is_worktree_of(cwd)
 
     def newest() -> Session | None:
         return next((s for s in log.sessions() if (here(s.cwd) or s.id in read) and log.holds(s, Prompt, Call)), None)

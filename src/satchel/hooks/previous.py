@@ -3,7 +3,6 @@
 import time
 from itertools import takewhile
 
-from satchel.base.project import find_project
 from satchel.harnesses.hooks import HookCall
 from satchel.history.ingest import catch_up
 from satchel.history.sessions import discover
@@ -19,7 +18,7 @@ def previous_session(call: HookCall, log: Log) -> Session | None:
     since = log.get("last_start") or now
     previous, has_news = None, since == now
     for transcript in takewhile(lambda one: one.modified > now - RECENT_SECONDS, discover(call.project)):
-        is_wanted = previous is None and find_project(transcript.cwd).root == call.project.root
+        is_wanted = previous is None and call.project.is_worktree_of(transcript.cwd)
         if transcript.session != call.session and (is_wanted or transcript.modified >= since):
             session = catch_up(log, transcript)
             has_news |= transcript.modified >= since

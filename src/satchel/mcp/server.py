@@ -9,6 +9,7 @@ from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import Tool as ListedTool
 from mcp.types import ToolAnnotations
 
 from satchel.agent.config import has_model
@@ -71,9 +72,19 @@ def _session(name: str, tool: str, words: str, context: Context) -> str | None:
     return name or calling_session(tool, words, context.request_context.meta or {})
 
 
+class _Server(MCPServer):
+    async def list_tools(self) -> list[ListedTool]:
+        """Without the defaults that are empty, which say nothing and cost four tokens each."""
+        tools = await super().list_tools()
+        for field in (field for tool in tools for field in tool.input_schema["properties"].values()):
+            if not field.get("default", True):
+                del field["default"]
+        return tools
+
+
 def build(*, code: bool) -> MCPServer:
     instructions = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8").strip()
-    server = MCPServer("satchel", instructions=instructions, log_level="WARNING")
+    server = _Server("satchel", instructions=instructions, log_level="WARNING")
     tools: list[Tool] = [brief, recall, why, note]
     if code:
         from satchel.mcp import code_tools

@@ -68,8 +68,13 @@ class Project(Struct, frozen=True):
         if len(place.stays) > 1 or place.stays[0].since:
             owner, own = owner_of_sessions(), self.log_path
             return lambda cwd, changed: owner(cwd, changed) == own
-        key, key_of = self.key, cache(lambda cwd: find_project(cwd).key)
-        return lambda cwd, _: key_of(cwd) == key
+        is_own = cache(
+            lambda cwd: paths.same((other := find_project(cwd)).git_dir or other.root, self.git_dir or self.root)
+        )
+        return lambda cwd, _: is_own(cwd)
+
+    def is_worktree_of(self, folder: str) -> bool:
+        return paths.same(find_project(folder).root, self.root)
 
     def worktrees(self) -> list[Path]:
         roots = [self.root, self.main_root]
@@ -109,7 +114,7 @@ def owner_of_sessions() -> Callable[[str, float], Path]:
 
 def find_project(folder: Path | str = ".") -> Project:
     """Read git's own pointer files, which is much quicker than starting git."""
-    start = Path(os.path.realpath(folder))
+    start = Path(os.path.realpath(paths.spelled(folder) if paths.is_absolute(str(folder)) else folder))
     for root in (start, *start.parents):
         try:
             git_dir = own_git_dir(root)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from satchel.base import paths
 from satchel.base.project import folder_key
 from satchel.base.text import decode
 from satchel.harnesses.claude import config
@@ -10,7 +11,12 @@ from satchel.harnesses.hooks import EXPLORER
 from satchel.harnesses.settings.entries import OWN_FILE_MARK, Addition, OwnFile, Setting, Switch
 from satchel.harnesses.settings.program import command_line, program_of
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target, explorer, template
-from satchel.harnesses.settings.values import setting
+from satchel.harnesses.settings.values import by_folder, setting
+
+
+def state_keys(root: str) -> list[str]:
+    """The names under which it looks a project up. VS Code gives a drive in lower case, and a terminal in upper."""
+    return [root[0].upper() + root[1:], root[0].lower() + root[1:]] if paths.is_windows(root) else [root]
 
 
 class ClaudeSetup(Setup):
@@ -34,7 +40,9 @@ class ClaudeSetup(Setup):
         folder = self.folder(target)
         settings = folder / ("settings.json" if target.user else "settings.local.json")
         # A project's personal servers are kept in the user's state file; `.mcp.json` is the team's.
-        scope = () if target.user else ("projects", target.project.main_root.as_posix())
+        scopes = (
+            [()] if target.user else [("projects", name) for name in state_keys(target.project.main_root.as_posix())]
+        )
         status = {"type": "command", "command": command_line(target.program, "statusline")}
         agent = explorer("claude/explore.md", target)
         return [
@@ -44,8 +52,11 @@ class ClaudeSetup(Setup):
             self.hook(target, settings, "SubagentStop"),
             self.hook(target, settings, "PostToolUse", "Bash|Grep", option="trim"),
             Setting(path=settings, option="statusline", keys=("statusLine",), verb="statusline", value=status),
-            Setting(
-                path=config.state_file(), keys=(*scope, "mcpServers", "satchel"), verb="mcp", value=target.server()
+            *(
+                Setting(
+                    path=config.state_file(), keys=(*scope, "mcpServers", "satchel"), verb="mcp", value=target.server()
+                )
+                for scope in scopes
             ),
             OwnFile(path=folder / "agents" / f"{EXPLORER}.md", option="explore", text=agent),
             *_instant(self.home() / "skills", settings, target),
@@ -72,7 +83,9 @@ class ClaudeSetup(Setup):
             if disabled is not None:
                 break
         folders = [Path.cwd(), target.project.main_root, *target.project.root.parents, target.project.root]
-        if any(setting(config.state_file(), "projects", one.as_posix(), "hasTrustDialogAccepted") for one in folders):
+        projects = setting(config.state_file(), "projects")
+        own = [entry for folder in folders for entry in by_folder(projects, folder)]
+        if any(isinstance(entry, dict) and entry.get("hasTrustDialogAccepted") for entry in own):
             return []
         detail = "this folder is not trusted yet, so only `claude -p` runs the hooks"
         return [Obstacle(detail, "Start `claude` here and trust it.", is_certain=False)]

@@ -27,15 +27,15 @@ def folder_name(root: Path) -> str:
 
 
 def _folder_names(root: str) -> set[str]:
-    """On macOS it composes accented letters first."""
+    """In lower case, as an editor and a terminal may differ in that. On macOS it composes accented letters first."""
     spellings = {root, root if root.isascii() else unicodedata.normalize("NFC", root)}
-    return {folder_name(Path(spelling))[:_LONGEST_FOLDER_NAME] for spelling in spellings}
+    return {folder_name(Path(spelling))[:_LONGEST_FOLDER_NAME].lower() for spelling in spellings}
 
 
 def project_folders(roots: Sequence[Path] | None) -> list[Path]:
     """The folders that may hold sessions which ran in or under these, or all of them."""
     starts = ("",) if roots is None else tuple(name for root in roots for name in _folder_names(str(root)))
-    return [folder for folder in config.folder().glob("projects/*") if folder.name.startswith(starts)]
+    return [folder for folder in config.folder().glob("projects/*") if folder.name.lower().startswith(starts)]
 
 
 class ClaudeTranscripts(Transcripts):
@@ -51,7 +51,7 @@ class ClaudeTranscripts(Transcripts):
         session = name if re.fullmatch(_UUID, name) else stated
         cwd, branch = first.get("cwd", ""), first.get("gitBranch") or ""
         found = Transcript("claude", path, session, cwd, modified(path), layout, agent, branch=str(branch))
-        filed = path.parent.name[:_LONGEST_FOLDER_NAME]
+        filed = path.parent.name[:_LONGEST_FOLDER_NAME].lower()
         is_moved = path.parent.parent.name == "projects" and filed not in _folder_names(cwd)
         return [replace(found, moved_to=_last_folder(path)) if is_moved and cwd else found]
 

@@ -11,7 +11,7 @@ from satchel.harnesses.hooks import EXPLORER
 from satchel.harnesses.settings import jsonc
 from satchel.harnesses.settings.entries import Addition, Hook, OwnFile, Table
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target, explorer
-from satchel.harnesses.settings.values import setting
+from satchel.harnesses.settings.values import by_folder, setting
 
 # Codex starts a server with few of the user's variables.
 _VARIABLES = [
@@ -53,8 +53,9 @@ class CodexSetup(Setup):
         path = self.home() / "config.toml"
         if setting(path, "features", "hooks") is False:
             return [Obstacle(f"{path} turns hooks off", "Remove `hooks = false` from [features].")]
-        roots = target.project.worktrees()
-        if not target.user and all(setting(path, "projects", str(r), "trust_level") != "trusted" for r in roots):
+        projects = setting(path, "projects")
+        own = [entry for root in target.project.worktrees() for entry in by_folder(projects, root)]
+        if not target.user and not any(isinstance(one, dict) and one.get("trust_level") == "trusted" for one in own):
             return [
                 Obstacle("Codex does not trust this project", "Start `codex` here, trust it, and approve the hooks.")
             ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from satchel.base.masking import mask
+from satchel.base.paths import same, spelled
 from satchel.base.text import one_line
 from satchel.harnesses.codex.messages import text_of
 from satchel.harnesses.codex.outputs import Output, json_object, printed_result, read_output
@@ -79,7 +80,7 @@ class ToolReader(SubagentReader):
     def _call(self, call: str, tool: str, arguments: Json, root: str) -> Call:
         event = make_call(call, tool, _ACTIONS.get(tool, "other"), arguments, self.time)
         if event.action in ("shell", "edit"):
-            event.cwd = "" if event.cwd == root else event.cwd or self.cwd
+            event.cwd = "" if same(event.cwd, root) else event.cwd or self.cwd
         return event
 
     def output(self, call: str, text: str) -> Iterator[Event]:
@@ -185,11 +186,7 @@ def _mark(call: Call) -> int:
 def _described(kind: str, item: Json) -> tuple[str, Json]:
     """The tool and arguments of a call that a script made."""
     if kind == "command":
-        from urllib.parse import unquote
-
-        folder = item.get("cwd", "")
-        folder = unquote(folder.removeprefix("file://")) if folder.startswith("file://") else folder
-        return "exec_command", {"cmd": shell_line(item["command"]), "workdir": folder}
+        return "exec_command", {"cmd": shell_line(item["command"]), "workdir": spelled(item.get("cwd", ""))}
     if kind == "patch":
         return "apply_patch", {"input": "\n".join(_patch(*change) for change in item["changes"].items())}
     asked = item.get("invocation", item)

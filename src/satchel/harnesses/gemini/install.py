@@ -5,13 +5,14 @@ import os
 import sys
 from pathlib import Path
 
+from satchel.base import paths
 from satchel.harnesses.gemini import config
 from satchel.harnesses.hooks import EXPLORER
 from satchel.harnesses.settings import jsonc
 from satchel.harnesses.settings.entries import Addition, OwnFile, Setting
 from satchel.harnesses.settings.program import command_line, program_of
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target, explorer
-from satchel.harnesses.settings.values import setting
+from satchel.harnesses.settings.values import by_folder, setting
 
 
 class GeminiSetup(Setup):
@@ -62,8 +63,8 @@ class GeminiSetup(Setup):
         if checks is False or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
             return True
         listed = setting(self.home() / "trustedFolders.json") or {}
-        rules = {Path(name).parent if rule == "TRUST_PARENT" else Path(name): rule for name, rule in listed.items()}
-        return next((rules[folder] != "DO_NOT_TRUST" for folder in (root, *root.parents) if folder in rules), False)
+        rules = {paths.join(name, ".." if rule == "TRUST_PARENT" else "."): rule for name, rule in listed.items()}
+        return next((rule != "DO_NOT_TRUST" for one in (root, *root.parents) for rule in by_folder(rules, one)), False)
 
 
 SETUP = GeminiSetup()

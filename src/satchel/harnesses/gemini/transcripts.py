@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from satchel.base.paths import inside
 from satchel.base.text import read_text
 from satchel.harnesses import records
 from satchel.harnesses.gemini import config
@@ -32,7 +33,7 @@ class GeminiTranscripts(Transcripts):
         folders = {}
         for folder in config.folder().glob("tmp/*"):
             root = _marked_root(folder) or _hashed_root(folder.name, roots or [Path.cwd()])
-            if roots is None or (root and any(Path(root).resolve().is_relative_to(one) for one in roots)):
+            if roots is None or (root and any(inside(Path(root).resolve(), one) for one in roots)):
                 folders[folder] = root
         paths = {path for folder in folders for path in _chats(folder / "chats", "session-*")}
         # Resuming copies a JSON file into a JSONL one, and leaves it behind.

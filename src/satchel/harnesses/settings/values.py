@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from satchel.base import paths
 from satchel.base.errors import SatchelError
 from satchel.base.text import read_text
 
@@ -15,6 +16,11 @@ def setting(path: Path, *keys: str) -> Any:
         return None
     with naming(path):
         return value_in(read_text(path), keys, is_toml=path.suffix == ".toml")
+
+
+def by_folder(table: object, folder: Path) -> list[Any]:
+    """A table's values under every spelling of a folder. Some harnesses keep it in lower case."""
+    return [value for name, value in table.items() if paths.same(name, folder)] if isinstance(table, dict) else []
 
 
 def value_in(text: str, keys: Iterable[str], *, is_toml: bool) -> Any:
