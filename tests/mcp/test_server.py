@@ -6,18 +6,21 @@ import time
 
 import mcp
 import pytest
+from mcp.types import Implementation
 from support.claude_sessions import Claude
+from support.repos import init_repo
 from support.story import Story
 
 from satchel.base import tokens
-from satchel.base.project import find_project
+from satchel.base.project import find_project, satchel_folder
+from satchel.mcp import caller
 from satchel.mcp.caller import calling_session
 from satchel.mcp.server import build
 
 
-def call(*requests, code=False, meta=None):
+def call(*requests, code=False, meta=None, name="claude-code"):
     async def run():
-        async with mcp.Client(build(code=code)) as client:
+        async with mcp.Client(build(code=code), client_info=Implementation(name=name, version="1")) as client:
             return [await client.call_tool(name, arguments, meta=meta) for name, arguments in requests]
 
     return [(result.is_error, result.content[0].text) for result in asyncio.run(run())]
@@ -63,6 +66,44 @@ def test_a_session_is_answered_from_its_own_history(repo):
     for meta in ({"sessionId": waiting.id}, {"claudecode/toolUseId": "t1"}):
         ((_, text),) = call(("recall", {"query": "Price"}), meta=meta)
         assert "apples" in text and "pears" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "meta"),
+    [
+        ("unheard-of", None),
+        ("opencode", None),
+        ("claude-code", {"claudecode/toolUseId": "t9"}),
+        ("codex", {"sessionId": "x"}),
+    ],
+)
+def test_a_caller_that_cannot_be_told_gets_no_session(story, monkeypatch, name, meta):
+    monkeypatch.setattr(caller, "LAG_SECONDS", 0)
+    story.prompt("Price the apples.")
+    asked = [("brief", {}), ("recall", {"query": "e2"}), ("recall", {"query": "price"})]
+    for failed, text in call(*asked, name=name, meta=meta):
+        assert failed and "cannot tell which session" in text and "aaaaaaaa (claude)" in text and "apples" not in text
+    assert "apples" in call(("recall", {"query": "price", "session": "all"}), name=name, meta=meta)[0][1]
+
+
+def test_two_idle_sessions_are_not_chosen_between(story, repo, monkeypatch):
+    monkeypatch.setattr(caller, "LAG_SECONDS", 0)
+    story.prompt().say("Done.")
+    Story(repo, "b").prompt().say("Done too.")
+    assert "cannot tell which session" in call(("brief", {}))[0][1]
+
+
+def test_other_projects_are_reached_only_by_the_users_own_setting(repo, tmp_path):
+    Story(init_repo(tmp_path / "bank"), "b").prompt("Audit the ledger.")
+    asked, setting = ("recall", {"query": "ledger", "session": "everywhere"}), "[recall]\nagents_everywhere = true\n"
+    (repo / "satchel.toml").write_text(setting)
+    for failed, text in call(
+        asked, ("recall", {"query": "bbbbbbbb:e2"}), ("recall", {"query": "ledger", "session": "all"})
+    ):
+        assert failed and "Audit" not in text
+    satchel_folder("config").mkdir(parents=True)
+    (satchel_folder("config") / "satchel.toml").write_text(setting)
+    assert "Audit the ledger." in call(asked)[0][1]
 
 
 @pytest.mark.parametrize("more", [[], ["map", "find", "show", "explore"]], ids=["plain", "all"])

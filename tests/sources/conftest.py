@@ -55,4 +55,6 @@ def opened(satchel, found):
 @pytest.fixture
 def stored(repo):
     """Every byte that Satchel keeps of the project."""
-    return lambda: b"".join(path.read_bytes() for path in find_project(repo).log_path.parent.iterdir())
+    return lambda: b"".join(
+        path.read_bytes() for path in find_project(repo).log_path.parent.rglob("*") if path.is_file()
+    )

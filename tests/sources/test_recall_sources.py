@@ -11,7 +11,9 @@ from satchel.base import tokens
 from satchel.log.store import Log
 from satchel.log.tables.threads import Post, Source, Thread
 from satchel.mcp import server
-from satchel.recall.threads import search_threads, whole
+from satchel.recall.query import parse_query
+from satchel.recall.search import Search, search
+from satchel.recall.threads import whole
 from satchel.sources.mirror import Mirror
 from satchel.sources.sync import register
 
@@ -52,7 +54,7 @@ def test_search_finds_any_kind_of_text(documents, found):
     ]:
         assert [hit["ref"] for hit in found(query)] == ["markdown:t1"], query
     assert found("why was the cent rounded downward?")[0]["source"].endswith("only some of the words")
-    assert not found("cent of unrelated foreign matters")
+    assert not found("unrelated foreign matters")
 
 
 @given(st.text(min_size=1), st.text('ab "*(:^-+\0舍\x1e\n\ud83d'))
@@ -63,8 +65,9 @@ def test_any_text_is_stored_and_no_query_is_syntax(text, query):
             Thread("key", "", text, text, [Post(text, 1, text, f"{text} {query} word"), Post("b", 1, "", query)])
         )
         mirror.save()
-        assert [hit.ref for hit in search_threads(log, f"{query} word")[0]] in ([], ["git:t1"])
-        assert [hit.ref for hit in search_threads(log, "word")[0]] == ["git:t1"]
+        for words in (f"{query} word", "word"):
+            found = {match.conversation for match in search(log, [], Search(parse_query(words), sources=True))}
+            assert found == {-1} or (not found and '"' in words)
         assert sum(line.startswith("From ") for line in whole(log, "git", 1).text.splitlines()) == 2
 
 
@@ -97,11 +100,11 @@ def test_a_thread_opens_in_pages_that_add_up(documents, satchel):
     assert satchel("recall", "markdown:t1", "--lines", "5-5").stdout.endswith("\n  line 1\n")
 
 
-def test_a_title_ranks_first_and_what_is_not_listed_is_counted(documents, found):
+def test_a_title_ranks_first(documents, found):
     documents(**{f"n{number}": "# Other\nSome caching." for number in range(60)}, best="# Caching\nSome caching.")
     hits = found("caching")
     assert hits[0]["text"].startswith("Caching")
-    assert "11 more threads match" in hits[-1]["text"]
+    assert len(hits) == 61
 
 
 def test_secrets_are_masked_before_they_are_stored(documents, stored, opened):
@@ -118,6 +121,14 @@ def test_remove_leaves_no_byte_and_no_reference_is_used_again(documents, sources
     assert found("start")
     documents()
     assert satchel("recall", "markdown:t2").returncode == 1
+
+
+def test_an_edited_thread_is_found_by_its_new_words_alone(documents, found, stored):
+    documents(a="zanzibar", b="other")
+    assert found("zanzibar")
+    documents(a="madagascar, rather")
+    assert b"zibar" not in stored()
+    assert [hit["ref"] for hit in found("madagascar")] == ["markdown:t1"]
 
 
 def test_about_gives_what_changed_or_names_a_file(repo, documents, sources, found, satchel, monkeypatch):

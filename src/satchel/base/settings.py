@@ -10,7 +10,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.project import satchel_folder
 from satchel.base.text import read_text
 
-SECTIONS = ("log", "brief", "prices", "windows", "memory", "agent", "tasks")
+SECTIONS = ("log", "brief", "prices", "windows", "memory", "recall", "agent", "tasks")
 MAX_BYTES = 256 << 10
 
 T = TypeVar("T")

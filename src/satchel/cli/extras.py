@@ -10,7 +10,11 @@ from pathlib import Path
 from satchel.base.errors import SatchelError
 
 _AGENT = ("anthropic", "openai", "prompt_toolkit", "markdownify")
-MODULES = {"agent": _AGENT, "tasks": (*_AGENT, "dbos", "acp", "jinja2")}
+MODULES = {
+    "meaning": ("onnxruntime", "numpy", "huggingface_hub"),
+    "agent": _AGENT,
+    "tasks": (*_AGENT, "dbos", "acp", "jinja2"),
+}
 
 
 def require_extra(command: str, extra: str) -> None:

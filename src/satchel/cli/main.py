@@ -14,7 +14,8 @@ from satchel.base.text import printable, well_formed
 
 # Each command is the object `command` in the module of its name, imported only when it is used.
 JOBS = {
-    "Where the work stands": ["brief", "sessions", "recall", "why", "note", "forget", "handoff", "export", "import"],
+    "Where the work stands": ["brief", "note", "handoff", "forget"],
+    "Past sessions": ["sessions", "recall", "why", "read", "resume", "index", "export", "import"],
     "Plug into an agent": ["install", "uninstall", "doctor", "mcp"],
     "What fills the window": ["context", "usage", "statusline"],
     "Load code by the pointer": ["map", "find", "show", "pack"],

@@ -1,17 +1,21 @@
 """`satchel recall`."""
 
 import re
+from typing import Any
 
 import click
 
 from satchel.cli.options import budget_option, json_option, print_json, session_option
+from satchel.cli.searching import everywhere_option, filter_options, make_filter, progress_line
 
 DEFAULT_BYTES = 7000  # a limit in bytes needs no tokenizer, which takes longer to load than a search does to run
 EXAMPLES = """\b
 Examples:
-  satchel recall 7655bedd:e41 --lines 100-160
+  satchel recall --all why did we stop using Decimal
   satchel recall '"off by a cent"' rounding
-  satchel recall --all test_refund
+  satchel recall --everywhere --since 30d --speaker user release branch
+  satchel recall 7655bedd:e41 --lines 100-160
+  satchel recall 7655bedd:e40..e60
   satchel recall --about src/cart.py
 """
 
@@ -30,37 +34,68 @@ def line_range(ctx: click.Context, param: click.Parameter, value: str | None) ->
 @click.command("recall", epilog=EXAMPLES)
 @click.argument("words", metavar="REF|QUERY", nargs=-1)
 @session_option("Look here, and not in this worktree's latest session.")
-@click.option("--all", "everywhere", is_flag=True, help="Search every session of this project.")
+@click.option("--all", "all_sessions", is_flag=True, help="Search every session of this project.")
+@everywhere_option("Search every project.")
+@filter_options
+@click.option("--speaker", type=click.Choice(["user", "agent", "tool"]), help="Only what they said or printed.")
 @click.option(
     "--about", "path", type=click.Path(readable=False), help="List the threads that changed or name this path."
 )
 @click.option("--lines", metavar="A-B", callback=line_range, help="Only these lines of a reference.")
+@click.option(
+    "--around", type=click.IntRange(0, 1000), metavar="N", help="A reference's turn, and N more on each side."
+)
 @click.option("--page", type=click.IntRange(1, 100_000), default=1, metavar="N", help="Which page of a long result.")
 @budget_option(None, f"At most this many tokens, such as 4000 or 50k.  [default: {DEFAULT_BYTES:,} bytes]")
 @json_option
 def command(
     words: tuple[str, ...],
     name: str | None,
+    all_sessions: bool,
     everywhere: bool,
     path: str | None,
     lines: tuple[int, int] | None,
+    around: int | None,
     page: int,
     budget: int | None,
     as_json: bool,
+    **filters: Any,
 ) -> None:
     """Open a reference, or search what was said, run and decided."""
     from satchel.base.budget import Budget
     from satchel.base.errors import NotFoundError
-    from satchel.history.lookup import look_up
-    from satchel.recall.answers import Answer
+    from satchel.history.lookup import Reach, look_up
+    from satchel.recall.pages import Answer
+    from satchel.recall.query import ANY
 
-    if name and everywhere:
-        raise click.UsageError("Give --session or --all, not both.")
-    if path is not None and (name or everywhere or lines):
-        raise click.UsageError("--about lists threads from the sources, so it takes no --session, --all or --lines.")
+    only = make_filter(**filters)
+    if name and (all_sessions or everywhere):
+        raise click.UsageError("Give --session, or else --all or --everywhere.")
+    if path is not None and (name or all_sessions or everywhere or lines or around is not None or only != ANY):
+        raise click.UsageError("--about lists threads from the sources, so it takes only words, --page and --budget.")
+    picks_sessions = not name and (only.harness or only.branch or only.file or only.since or only.until)
+    reach: Reach = "everywhere" if everywhere else "project" if all_sessions or picks_sessions else "session"
+    further = {
+        "session": "Or search every session, with --all.",
+        "project": "Or search every project, with --everywhere.",
+    }
+    hint = "Or use fewer filters." if only != ANY else further.get(reach, "")
     query, room = " ".join(words), Budget(budget) if budget else Budget(size=DEFAULT_BYTES)
     try:
-        answer = look_up(query, room, name=name, everywhere=everywhere, about=path, lines=lines, page=page)
+        with progress_line() as progress:
+            answer = look_up(
+                query,
+                room,
+                name=name,
+                reach=reach,
+                only=only,
+                about=path,
+                lines=lines,
+                around=around,
+                page=page,
+                hint=hint,
+                progress=progress,
+            )
     except NotFoundError:
         if as_json:
             print_json(Answer("", [], 0, None))

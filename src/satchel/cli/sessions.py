@@ -1,41 +1,78 @@
 """`satchel sessions`."""
 
 import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from satchel.base.text import one_line, plural
 from satchel.cli.options import json_option, print_json, terminal_width
+from satchel.cli.searching import everywhere_option, filter_options, make_filter, progress_line
 
-_ENDINGS = {"empty": "no request", "working": "unfinished"}
+if TYPE_CHECKING:
+    from satchel.history.listing import ListedSession
+
+EXAMPLES = """\b
+Examples:
+  satchel sessions
+  satchel sessions --everywhere --since 7d
+  satchel sessions --file src/cart.py --json
+"""
+_EVERYWHERE = 20
 
 
-@click.command("sessions", epilog="\b\nExample:\n  satchel sessions --json")
+@click.command("sessions", epilog=EXAMPLES)
+@everywhere_option("List the sessions of every project.")
+@filter_options
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"At most N.  [default: all, or {_EVERYWHERE} with --everywhere]",
+)
 @json_option
-def command(as_json: bool) -> None:
-    """List this project's sessions, newest first."""
+def command(everywhere: bool, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """List this project's sessions, newest first, with where each stands."""
     from satchel.base.project import find_project
-    from satchel.history.listing import list_sessions
-    from satchel.history.sessions import open_project
+    from satchel.history.everywhere import recent_sessions
+    from satchel.history.sessions import no_sessions
+    from satchel.recall.query import ANY
 
-    project = find_project()
-    with open_project(project) as log:
-        sessions = list_sessions(log)
+    project, only = find_project(), make_filter(**filters)
+    with progress_line() as progress:
+        sessions, more = recent_sessions(
+            only, limit or (_EVERYWHERE if everywhere else None), None if everywhere else project, progress
+        )
     size = project.log_path.stat().st_size if project.log_path.exists() else 0
     if as_json:
-        print_json({"sessions": sessions, "log": {"path": project.log_path, "bytes": size}})
-        return
-    if not sessions:
-        click.echo(f"No agent session has run in {project.root}. Its log is {project.log_path}.", err=True)
-        return
-    width = terminal_width() or 160
-    names = max(len(session.name) for session in sessions)
-    for session in sessions:
-        ending = _ENDINGS.get(session.state, session.state)
-        line = f"{session.name:{names}}  {session.harness:8}  {age(session.updated):>4}  {ending:11}  "
-        damage = f" ({plural(session.skipped, 'record')} skipped)" if session.skipped else ""
-        print(line + one_line(session.request, max(width - len(line + damage), 20)) + damage)
-    print(f"\n{plural(len(sessions), 'session')}; the log takes {size / 1e6:,.1f} MB in {project.log_path}")
+        print_json({"sessions": sessions, "more": more, "log": {"path": project.log_path, "bytes": size}})
+    elif not sessions:
+        click.echo(
+            "No session is within those filters." if only != ANY else no_sessions(None if everywhere else project),
+            err=True,
+        )
+    else:
+        names, harnesses = (max(len(getattr(one, field)) for one in sessions) for field in ("name", "harness"))
+        for one in sessions:
+            head = f"{one.name:{names}}  {one.harness:{harnesses}}  {age(one.updated):>4}  {one.status:13}  "
+            _print_session(head, one, "" if everywhere else str(project.root))
+        kept = "" if everywhere else f"; the log takes {size / 1e6:,.1f} MB in {project.log_path}"
+        print(f"\n{plural(len(sessions), 'session')}{kept}" + ". Raise --limit for older ones." * more)
+
+
+def _print_session(head: str, one: "ListedSession", here: str) -> None:
+    room = max((terminal_width() or 160) - len(head), 30)
+    place = "" if one.worktree == here else one.worktree.replace(str(Path.home()), "~", 1)
+    facts = [
+        place,
+        one.branch,
+        f"PR #{one.pull_request}" * bool(one.pull_request),
+        f"{plural(one.skipped, 'record')} skipped" * bool(one.skipped),
+    ]
+    last = f"last: {one.last_request}" if one.last_request not in ("", one.title) else ""
+    lines = [one_line(line, room) for line in (one.title, ", ".join(filter(None, facts)), last) if line]
+    print(head + f"\n{' ' * len(head)}".join(lines))
 
 
 def age(moment: float) -> str:

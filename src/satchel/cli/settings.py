@@ -14,11 +14,12 @@ RECORDS = {
     "brief": "satchel.brief.settings:BriefSettings",
     "prices": "satchel.gauge.cost.prices:Rates",
     "memory": "satchel.memory.config:Settings",
+    "recall": "satchel.history.lookup:RecallSettings",
     "agent": "satchel.agent.config:Config",
     "tasks": "satchel.tasks.config:Settings",
 }
 # A checkout must not delete the log, spend a key or switch approvals off. These are the keys that it may still set.
-PROJECT_KEYS = {"log": (), "agent": (), "tasks": ("setup", "check")}
+PROJECT_KEYS = {"log": (), "recall": (), "agent": (), "tasks": ("setup", "check")}
 
 
 def shape(section: str) -> Any:

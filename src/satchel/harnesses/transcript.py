@@ -60,6 +60,10 @@ class Transcripts:
         """Main sessions, newest first: all of them, or at least those that ran in or under these folders."""
         raise NotImplementedError
 
+    def places(self) -> list[Path]:
+        """The folders that `discover` looks in, to tell a user who has no sessions yet."""
+        return []
+
     def unread(self, roots: Sequence[Path] | None, is_read: Callable[[str], bool]) -> Iterator[Transcript]:
         """At least those of `discover` that have a file which is not read to its end, in any order."""
         return self.discover(roots)

@@ -1,21 +1,38 @@
-"""Recall for a project: deciding where a reference or a query is looked for."""
+"""Recall for a person or an agent's tool: deciding where a reference or a query is looked for."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from satchel.base.budget import Budget
-from satchel.base.errors import NotFoundError
+from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project
-from satchel.history.sessions import open_log, open_project, open_session
+from satchel.history.projects import locate, visit_projects
+from satchel.history.sessions import open_log, open_session
 from satchel.log.notes import WORKTREE
-from satchel.log.references import parse_reference
 from satchel.log.store import Log, Session
 from satchel.log.tables.threads import sources
-from satchel.recall.about import threads_about
-from satchel.recall.answers import Answer, Hit, open_hit, recall
-from satchel.recall.search import search
-from satchel.recall.threads import parse_thread_reference, search_threads, whole
+from satchel.recall.answers import NO_LINES, Lines, opened
+from satchel.recall.conversation import passes
+from satchel.recall.hits import Findings, answer
+from satchel.recall.index import meaning
+from satchel.recall.index.store import Progress, no_progress
+from satchel.recall.pages import Answer, Hit, open_hit
+from satchel.recall.query import ANY, Filter, Span, parse_query, parse_span
+from satchel.recall.search import Search, search
+from satchel.recall.threads import parse_thread_reference, whole
+
+# "shared" is what belongs to no session: the project's sources and the worktree's notes.
+Reach = Literal["shared", "session", "project", "everywhere"]
+
+
+class RecallSettings(Struct):
+    agents_everywhere: bool = False  # an agent's MCP tool may search the user's other projects
 
 
 def look_up(
@@ -23,50 +40,89 @@ def look_up(
     budget: Budget,
     *,
     name: str | None = None,
-    everywhere: bool = False,
+    reach: Reach = "session",
+    only: Filter = ANY,
     about: str | None = None,
-    lines: tuple[int, int] | None = None,
+    lines: Lines = None,
+    around: int | None = None,
     page: int = 1,
     folder: Path = Path(),
+    hint: str = "",
+    progress: Progress = no_progress,
 ) -> Answer:
-    """Look in the sources, and in the named session, in all of the project's, or else in the worktree's latest.
+    """The one session is the named one, or else the worktree's latest. `hint` says how to look further.
 
     With a path to ask `about`, look only at the sources' threads that changed or name it.
     """
-    if about is not None:
+    if about is not None or parse_thread_reference(query):
+        from satchel.recall.about import threads_about
+
         with open_log(find_project(folder).log_path) as log:
-            return threads_about(log, about, query, budget, page, folder)
-    if thread := parse_thread_reference(query):
-        with open_log(find_project(folder).log_path) as log:
-            return open_hit(whole(log, *thread), budget, lines=lines, page=page)
-    named = parse_reference(query)
-    name = name or (named and named[0]) or None
-    with _sessions(name, folder, everywhere=everywhere, searching=not named) as (log, sessions):
-        more = [] if named or lines else _outside(log, sessions, query)
-        return recall(log, sessions, query, budget, lines=lines, page=page, more=more)
+            if about is not None:
+                return threads_about(log, about, query, budget, page, folder)
+            return open_hit(whole(log, *parse_thread_reference(query) or ("", 0)), budget, lines=lines, page=page)
+    if span := parse_span(query):
+        return open_hit(_open(span, name or span.session, reach, around, folder), budget, lines=lines, page=page)
+    if lines or around is not None:
+        raise SatchelError(NO_LINES)
+    asked = Search(parse_query(query), only, sources=True, by_meaning=meaning.is_on(), progress=progress)
+    with ExitStack() as stack:
+        if reach in ("shared", "session"):
+            log, sessions = stack.enter_context(_here(name, reach, folder))
+            found = [_search(log, sessions, asked)]
+        else:
+            # Reading every text is the last resort, for all projects together.
+            found = _in_projects(replace(asked, scan=False), reach, folder, stack)
+            found = found or (_in_projects(asked, reach, folder, stack) if asked.query.as_parts else [])
+        return answer(
+            found, asked.query, budget, page, headed=True, grouped=reach in ("project", "everywhere"), hint=hint
+        )
+
+
+def _open(span: Span, name: str, reach: Reach, around: int | None, folder: Path) -> Hit:
+    if not name and reach != "session":
+        raise SatchelError(f"e{span.first} is in many sessions. Write it as SESSION:e{span.first}.")
+    if reach == "everywhere":
+        with open_log(locate(name)) as log:
+            return opened(log, log.sessions(), span, around)
+    with open_session(name or None, folder) as (log, session):
+        return opened(log, log.sessions() if span.session else [session], span, around)
+
+
+def _search(log: Log, sessions: list[Session], asked: Search) -> Findings:
+    sessions = [session for session in sessions if passes(log, session, asked.only)]
+    return Findings(lambda: log, sessions, search(log, sessions, asked))
+
+
+def _in_projects(asked: Search, reach: Reach, folder: Path, stack: ExitStack) -> list[Findings]:
+    def reopen(path: Path) -> Log:
+        return stack.enter_context(open_log(path))
+
+    def visit(log: Log, root: Path) -> None:
+        assert log.path
+        one = _search(log, log.sessions(), asked)
+        one.log, one.project_key = cache(partial(reopen, log.path)), log.path.parent.name
+        one.project = str(root) if reach == "everywhere" else ""
+        found.extend([one] if one.matches else [])
+
+    found: list[Findings] = []
+    visit_projects(None if reach == "everywhere" else find_project(folder), visit, asked.progress)
+    return found
 
 
 @contextmanager
-def _sessions(
-    name: str | None, folder: Path, *, everywhere: bool, searching: bool
-) -> Iterator[tuple[Log, list[Session]]]:
+def _here(name: str | None, reach: Reach, folder: Path) -> Iterator[tuple[Log, list[Session]]]:
     project = find_project(folder)
-    if everywhere:
-        with open_project(project) as log:
-            yield log, log.sessions()
-        return
     with ExitStack() as stack:
+        sessions = []
         try:
-            log, *sessions = stack.enter_context(open_session(name, folder))
+            if reach == "session":
+                log, session = stack.enter_context(open_session(name, folder))
+                sessions = [session]
+            else:
+                log = stack.enter_context(open_log(project.log_path))
         except NotFoundError:  # no agent has run here yet, and the sources may still answer
-            log, sessions = stack.enter_context(open_log(project.log_path)), []
-            if name or not searching or not sources(log):
+            log = stack.enter_context(open_log(project.log_path))
+            if name or not sources(log):
                 raise
-        notes = log.session(WORKTREE, str(project.root)) if searching else None
-        yield log, [*sessions, *filter(None, [notes])]
-
-
-def _outside(log: Log, sessions: list[Session], query: str) -> list[Hit]:
-    """Threads with only some of the words would crowd out a session's hits that have them all."""
-    hits, complete = search_threads(log, query)
-    return [] if hits and not complete and search(log, sessions, query)[1] else hits
+        yield log, [*sessions, *filter(None, [log.session(WORKTREE, str(project.root))])]

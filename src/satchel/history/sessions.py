@@ -29,6 +29,10 @@ RECEIPT_SECONDS = 900
 LAST_EVENTS = 100
 
 
+class UnknownSessionError(SatchelError):
+    pass
+
+
 def identify(path: Path, harness: str | None = None) -> list[Transcript]:
     """The sessions in a file, newest first. Only a database holds several."""
     known = [registry.harness(harness)] if harness else registry.harnesses()
@@ -100,7 +104,22 @@ def opener_for(log: Log, name: str | None) -> str:
 
 def expire(log: Log) -> None:
     days = settings.load("log", LogSettings, None).keep_output_days
-    log.despite_full_disk(lambda: expire_output(log, days))
+    if log.despite_full_disk(lambda: expire_output(log, days)):
+        from satchel.recall.index.store import clear
+
+        clear(log)
+
+
+def no_sessions(project: Project | None) -> str:
+    """Where Satchel looked, and what to do next."""
+    places = [
+        f"  {one.title}: {', '.join(map(str, one.transcripts.places())) or 'its own folder'}"
+        for one in registry.harnesses()
+    ]
+    steps = ["Work with one of them, and then run this again. `satchel brief FILE` reads a transcript from anywhere."]
+    steps += ["`satchel sessions --everywhere` lists the sessions of your other projects."] * bool(project)
+    where = f"in {project.root}" if project else "on this machine"
+    return "\n".join([f"No agent session has run {where}. Satchel looked in:", *places, *steps])
 
 
 def bind_notes(log: Log, project: Project) -> None:
@@ -136,7 +155,9 @@ def named_session(log: Log, project: Project, name: str) -> Session:
             catch_up(log, transcript)
     if session := log.find(name):
         return session
-    raise SatchelError(f"This project has no session {one_line(name, 80)}. `satchel sessions` lists those that it has.")
+    raise UnknownSessionError(
+        f"This project has no session {one_line(name, 80)}. `satchel sessions` lists those that it has."
+    )
 
 
 def _latest(log: Log, project: Project) -> Session:
@@ -156,9 +177,7 @@ def _latest(log: Log, project: Project) -> Session:
             read[session.id] = session
             best = newest()
     if best is None:
-        raise NotFoundError(
-            f"No agent session has run in {project.root}. Go to the project's folder, or name a transcript."
-        )
+        raise NotFoundError(no_sessions(project))
     if len(read) > 1 and len(asking := [one for one in read.values() if _runs_satchel(log, one)]) == 1:
         return asking[0]  # of sessions at work side by side, the one whose shell this is
     return best if best.id in read else refresh(log, best)

@@ -89,7 +89,8 @@ def has_forgotten(log: Log, session: Session) -> bool:
     return bool(log.db.execute(query, [session.id]).fetchone())
 
 
-def expire_output(log: Log, days: float | None) -> None:
+def expire_output(log: Log, days: float | None) -> bool:
+    """True if any was dropped."""
     if days is not None and log.writable and log.path:
         old = "kind = 'result' AND time > 0 AND time < ? AND text != ''"
         cutoff = time.time() - days * DAY
@@ -97,6 +98,8 @@ def expire_output(log: Log, days: float | None) -> None:
             for path in backups(log.path):
                 path.unlink()
             log.db.execute(f"UPDATE events SET text = '' WHERE {old}", [cutoff])
+            return True
+    return False
 
 
 @contextmanager

@@ -18,16 +18,20 @@ def reference(session: Session, number: int) -> str:
     return f"{session.name}:e{number}"
 
 
-def resolve(log: Log, sessions: list[Session], name: str, number: int) -> tuple[Session, Event]:
-    """The event that a reference names in one of these sessions. No other session can be reached."""
+def session_named(sessions: list[Session], name: str, number: int) -> Session:
     found = named_sessions(sessions, name) if name else sessions
     if not found:
         raise NotFoundError(f"There is no session {name} here.")
     if len(found) > 1:
         raise SatchelError(
-            f"e{number} is in many sessions. Write it as {found[0].name}:e{number}, with the whole name."
+            f"e{number} is in many sessions. Write it with a whole name, as in {found[0].name}:e{number}."
         )
-    (session,) = found
+    return found[0]
+
+
+def resolve(log: Log, sessions: list[Session], name: str, number: int) -> tuple[Session, Event]:
+    """The event that a reference names in one of these sessions. No other session can be reached."""
+    session = session_named(sessions, name, number)
     if event := log.event(session, number):
         return session, event
     last = log.last_number(session)

@@ -13,6 +13,7 @@ from mcp.types import Tool as ListedTool
 from mcp.types import ToolAnnotations
 
 from satchel.agent.config import has_model
+from satchel.base import settings
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
@@ -21,13 +22,14 @@ from satchel.brief.render import brief as write_brief
 from satchel.brief.settings import configured_tokens
 from satchel.brief.snapshot import session_folder
 from satchel.history import notes as scratchpad
-from satchel.history.lookup import look_up
+from satchel.history.lookup import Reach, RecallSettings, look_up
 from satchel.history.sessions import names_file, open_session
 from satchel.history.why import answers
 from satchel.log.events import NoteKind
-from satchel.log.references import parse_reference
-from satchel.mcp.caller import calling_session
+from satchel.mcp.caller import calling_session, unknown_caller
 from satchel.recall.answers import DEFAULT_TOKENS
+from satchel.recall.query import parse_span
+from satchel.recall.threads import parse_thread_reference
 
 Tool = Callable[..., str]
 
@@ -41,12 +43,18 @@ def brief(context: Context, session: str = "", focus: str = "") -> str:
 
 
 def recall(context: Context, query: str = "", session: str = "", about: str = "", page: int = 1) -> str:
-    """Open a reference (e41), or search earlier messages, tool output and team decisions (commits, PRs, chat, docs).
-    session="all" searches every session. about=PATH lists decisions on a file."""
-    everywhere, reference = session == "all", parse_reference(query)
-    name = None if everywhere or (reference and reference[0]) else _session(session, "recall", query, context)
-    budget = Budget(DEFAULT_TOKENS)
-    return look_up(query, budget, name=name, everywhere=everywhere, about=about or None, page=max(page, 1)).text
+    """Open e41 or e40..e60, or search past messages, tool output and team decisions by question or exact words.
+    session="all": every session. about=PATH: decisions on a file."""
+    span, name, hint, room = parse_span(query), None, "", DEFAULT_TOKENS
+    reach: Reach = "project" if session == "all" else "everywhere" if session == "everywhere" else "session"
+    if reach == "everywhere" and not settings.load("recall", RecallSettings, None).agents_everywhere:
+        raise SatchelError('Only the user can open other projects to agents, by a setting. Use session="all".')
+    if reach == "session" and not (about or parse_thread_reference(query) or (span and span.session)):
+        name, hint = _session(session, "recall", query, context, required=bool(span)), 'Or try session="all".'
+        if not name:
+            reach, hint, room = "shared", f"No session was searched: {unknown_caller()}", room - 100
+    text = look_up(query, Budget(room), name=name, reach=reach, about=about or None, page=max(page, 1), hint=hint).text
+    return f"{text}[{hint}]\n" if reach == "shared" else text
 
 
 def note(text: str, kind: NoteKind = "finding", evidence: str = "") -> str:
@@ -66,10 +74,15 @@ def explore(question: str) -> str:
     return exploring.explore(question, Path()).text
 
 
-def _session(name: str, tool: str, words: str, context: Context) -> str | None:
+def _session(name: str, tool: str, words: str, context: Context, *, required: bool = True) -> str | None:
     if names_file(name):
         raise SatchelError("`session` is a session's name, as a brief gives it, and not a file.")
-    return name or calling_session(tool, words, context.request_context.meta or {})
+    client = context.session.client_params
+    meta = context.request_context.meta or {}
+    found = name or calling_session(tool, words, meta, client.client_info.name if client else "")
+    if required and not found:
+        raise SatchelError(unknown_caller())
+    return found
 
 
 class _Server(MCPServer):

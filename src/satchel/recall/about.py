@@ -12,30 +12,36 @@ from satchel.base.git import GitError, git
 from satchel.base.project import find_project
 from satchel.base.text import one_line, plural, printable
 from satchel.log.store import Log
-from satchel.log.tables import thread_words, threads
-from satchel.recall.answers import Answer, page_of_hits
-from satchel.recall.threads import expressions, preview
+from satchel.log.tables import threads
+from satchel.recall.index.passages import thread_texts
+from satchel.recall.index.ranking import Shelves
+from satchel.recall.index.store import open_index
+from satchel.recall.pages import Answer, page_of_hits
+from satchel.recall.query import ANY, Query, parse_query
+from satchel.recall.terms import part_terms
+from satchel.recall.threads import preview
 
 
 class Reason(NamedTuple):
     why: str
-    words: str  # what to show the lines of
+    name: Query | None  # what to show the lines of
 
 
-def threads_about(log: Log, typed: str, query: str, budget: Budget, page: int, folder: Path) -> Answer:
+def threads_about(log: Log, typed: str, words: str, budget: Budget, page: int, folder: Path) -> Answer:
     root = find_project(folder).root
-    path, query = _project_path(typed, folder, root), query.strip()
+    path, query = _project_path(typed, folder, root), parse_query(words) if words.strip() else None
     shown = one_line(path, 200)
     if not threads.sources(log):
         raise NotFoundError(threads.NO_SOURCES)
-    if not (reasons := _reasons(log, root, path)):
-        raise NotFoundError(f"No thread changed or names {shown}. `satchel sources sync` brings in what is new.")
-    wanted = expressions(query) if query else []
-    numbers = reasons.keys() & thread_words.matching(log, " AND ".join(wanted)) if wanted else reasons.keys()
+    with open_index(log, [], sources=True) as db:
+        shelves = Shelves(db, None, ANY)
+        if not (reasons := _reasons(log, shelves, root, path)):
+            raise NotFoundError(f"No thread changed or names {shown}. `satchel sources sync` brings in what is new.")
+        numbers = set(reasons).intersection(*(_holding(shelves, [part]) for part in (query.parts if query else ())))
     if not numbers:
         raise NotFoundError(f"No thread about {shown} has those words. Try fewer.")
     hits = (
-        preview(thread, query or reasons[number].words, reasons[number].why)
+        preview(thread, query or reasons[number].name, reasons[number].why)
         for number in threads.commits_last(log, numbers)
         if (thread := threads.load(log, number))
     )
@@ -55,21 +61,28 @@ def _project_path(typed: str, folder: Path, root: Path) -> str:
     return printable(path.relative_to(root).as_posix())
 
 
-def _reasons(log: Log, root: Path, path: str) -> dict[int, Reason]:
+def _holding(shelves: Shelves, terms: list[str]) -> set[int]:
+    return {-conversation for _, conversation, _ in shelves.holding("posted", terms)}
+
+
+def _reasons(log: Log, shelves: Shelves, root: Path, path: str) -> dict[int, Reason]:
     reasons: dict[int, Reason] = {}
     for name in reversed(threads.names_of(log, path)):
-        former, words = "" if name == path else f" as {one_line(name, 200)}", name.rpartition("/")[2][:200]
-        reasons |= dict.fromkeys(_naming(log, root, name), Reason(f"names it{former}", words))
+        former, words = (
+            "" if name == path else f" as {one_line(name, 200)}",
+            parse_query(name.rpartition("/")[2][:200].strip() or "/"),
+        )
+        reasons |= dict.fromkeys(_naming(log, shelves, root, name), Reason(f"names it{former}", words))
         for number in threads.changing(log, name):
-            reasons[number] = Reason(f"changed it{former}", words if number in reasons else "")
+            reasons[number] = Reason(f"changed it{former}", words if number in reasons else None)
     return reasons
 
 
-def _naming(log: Log, root: Path, path: str) -> list[int]:
+def _naming(log: Log, shelves: Shelves, root: Path, path: str) -> list[int]:
     """The threads whose text names the path. The index finds its last part, and the text around that decides."""
     last = path.rpartition("/")[2]
     is_folder = os.path.isdir(root / path)  # noqa: PTH112 (it never raises)
-    candidates = thread_words.matching(log, thread_words.expression(path if is_folder else last))
+    candidates = _holding(shelves, part_terms(path if is_folder else last))
     rivals = _namesakes(root, path) if candidates else []
     before = r"(?<![\w./\\-])((?:[\w.-]*[/\\])*)"
     # A folder's name is often a plain word, which names it only with a slash.
@@ -79,7 +92,7 @@ def _naming(log: Log, root: Path, path: str) -> list[int]:
         number
         for number in candidates
         if (thread := threads.load(log, number))
-        for text in [" ".join([thread.title, *(post.text for post in thread.posts)])]
+        for text in [" ".join(thread_texts(thread))]
         if any(_means(start + last, path, rivals) for start in pattern.findall(text))
     ]
 

@@ -1,79 +1,162 @@
-"""Searching sessions' text.
+"""Searching one log: the sessions that are given and no others, and its sources if they are wanted."""
 
-There is no index. A scan finds any part of an identifier or of unspaced text, which a word index
-cannot; it costs nothing at write time; and what is forgotten has no second copy.
-"""
-
+import json
 import re
 from collections import Counter
-from math import log as ln
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 
 from msgspec import Struct
 
-from satchel.base.errors import SatchelError
 from satchel.base.text import printable
 from satchel.log.store import Log, Session
-from satchel.log.tables.scan import scan
+from satchel.log.tables import threads
+from satchel.log.tables.scan import containing
+from satchel.recall.index import meaning
+from satchel.recall.index.meaning import TextOf
+from satchel.recall.index.passages import thread_texts
+from satchel.recall.index.ranking import Row, Scores, Shelves, score
+from satchel.recall.index.store import Progress, no_progress, open_index
+from satchel.recall.query import ANY, Filter, Query
+from satchel.recall.terms import part_terms, without_accents
 
-MAX_QUERY = 2000
-_MAX_TERMS = 12
-_COMMON = "a an and are as at be by did do does for from how i in is it of on or that the this to was we what when where which why with"  # noqa: E501
-_KIND_RANK = {"note": 3, "prompt": 3, "reply": 2, "result": 1, "call": 1}
+LISTED = 200  # passages
+_ROUND = 10  # that one conversation may have before every other has had its own
+_VERBATIM = 10  # more than any other score: the whole query stands there word for word
+_TRIED = 30  # passages that are read to see whether it does
+
+
+class Search(Struct, frozen=True):
+    query: Query
+    only: Filter = ANY
+    sources: bool = False
+    by_meaning: bool = False
+    scan: bool = True  # read every text for a word that the index lacks, since it may be part of a longer one
+    progress: Progress = no_progress
 
 
 class Match(Struct):
-    session: Session
+    """A passage that was found."""
+
+    conversation: int  # a session's id, or a thread's number with a minus
     number: int
-    kind: str
+    start: int
+    end: int
+    speaker: str | None
     time: float
-    terms: int  # a bit for each term that it holds
-    exact: bool  # it holds the whole query, in the same case
+    digest: int
+    turn: int  # the prompt that opened its turn, if there is one
+    asked: int  # that prompt's length, or its first passage's
+    score: float = 0
+    complete: bool = False  # it holds every word
 
 
-def terms_of(query: str) -> list[str]:
-    """Words, and phrases in double quotes."""
-    if len(query) > MAX_QUERY:
-        raise SatchelError(f"The query is over {MAX_QUERY:,} characters. Search for a few words of it.")
-    found = re.findall(r'"([^"]+)"|(\S+)', query.replace("\0", " "))
-    terms = list(dict.fromkeys(phrase or word.strip("?,;`") or word for phrase, word in found))
-    if not terms:
-        raise SatchelError("The query is empty. Give a reference, such as e41, or some words.")
-    return ([term for term in terms if term.lower() not in _COMMON.split()] or terms)[:_MAX_TERMS]
-
-
-def search(log: Log, sessions: list[Session], query: str) -> tuple[list[Match], bool]:
-    """Matches, best first, and whether they hold every term. If none does, those with the rarer terms serve."""
-    terms = terms_of(query)
-    phrase = query.strip().strip('"')
-    rows = [Match(s, *row) for s in sessions for row in scan(log, s, terms, phrase)]
-    masks, everything = Counter(row.terms for row in rows), (1 << len(terms)) - 1
-    holding = [sum(count for held, count in masks.items() if held >> bit & 1) for bit in range(len(terms))]
-    weights = [ln(1 + len(rows) / max(count, 1)) for count in holding]
-    scores = {held: sum(weight for bit, weight in enumerate(weights) if held >> bit & 1) for held in masks}
-    least = scores.get(everything) or max(0.7 * max(scores.values(), default=0), 0.3 * sum(weights))
-    rows = [row for row in rows if scores[row.terms] >= least]
-    rows.sort(key=lambda m: (scores[m.terms], m.exact, _KIND_RANK.get(m.kind, 0), m.time, m.number), reverse=True)
-    return rows, everything in scores
-
-
-def excerpt(text: str, query: str, width: int = 240, most: int = 3) -> list[tuple[int, str]]:
-    """Line numbers and the text around the best few hits."""
-    terms = sorted(terms_of(query), key=len, reverse=True)
-    phrase, lines = query.strip().strip('"'), text.split("\n")
-    pattern = re.compile("|".join(map(re.escape, terms)), re.IGNORECASE)
-    ranked = sorted(
-        (phrase not in line, -len({hit.lower() for hit in pattern.findall(line)}), index)
-        for index, line in enumerate(lines)
-        if pattern.search(line)
+def search(log: Log, sessions: Sequence[Session], asked: Search) -> list[Match]:
+    """The sessions' matches, best first, and then the threads'."""
+    by_id, only = {session.id: session for session in sessions}, asked.only
+    # A thread has no speaker of ours, and no harness or branch.
+    sources = (
+        asked.sources and not (only.speaker or only.harness or only.branch or only.file) and log.get("threads_mark")
     )
-    hits = [index for *_, index in ranked[:most]] or [0]
-    shown = {*hits, *(index for index in (hits[0] - 1, hits[0] + 1) if 0 <= index < len(lines))}
-    parts = []
-    for index in sorted(shown):
-        line, room = lines[index], width if index in hits else width // 2
-        at = line.find(phrase) if phrase in line else hit.start() if (hit := pattern.search(line)) else 0
-        start = max(min(at - room // 3, len(line) - room), 0)
-        part = "…" * (start > 0) + line[start : start + room] + "…" * (start + room < len(line))
-        if part.strip():
-            parts.append((index + 1, " ".join(printable(part).splitlines())))
-    return parts
+    text_of = _texts(log, by_id)
+    with open_index(log, sessions, sources=bool(sources), progress=asked.progress) as db:
+        own = Shelves(db, sessions, only)
+        found = _matches(own, asked, text_of)
+        found += _matches(Shelves(db, None, only), asked, text_of) if sources else []
+        if (parts := asked.query.as_parts) and asked.scan and not found:
+            longest = max((word for part in parts for word in part.split()), key=len)
+            places = json.dumps([[one.id, number] for one in sessions for number in containing(log, one, longest)])
+            test = "(conversation, number) IN (SELECT value ->> 0, value ->> 1 FROM json_each(:places))"
+            rows = own.select("id, conversation, weight", test, places=places)
+            rows.sort(key=lambda row: -row[2])
+            if rows := list(islice(_holding(own, rows, list(map(_as_written, parts)), text_of), LISTED)):
+                found = _best(own, score(own, asked.query, rows, []), rows, all_of_them=False)
+    return found
+
+
+def prepare(log: Log, progress: Progress) -> int:
+    """Index all of a log now, so that no later search has to. Returns the number of its sessions."""
+    sessions = log.sessions()
+    with open_index(log, sessions, sources=True, progress=progress) as db:
+        for part in (sessions, None) if meaning.is_on() else ():
+            meaning.embed_new(Shelves(db, part, ANY), _texts(log, {one.id: one for one in sessions}), progress)
+    return len(sessions)
+
+
+def _matches(shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
+    query = asked.query
+    if query.literals:
+        rows = shelves.holding_all(part_terms(" ".join(query.literals)))
+        tries = (
+            _holding(shelves, rows, list(map(form, query.literals)), text_of) for form in (_as_written, _respelled)
+        )
+        complete = next(filter(None, (list(islice(found, LISTED)) for found in tries)), [])
+        return _best(shelves, score(shelves, query, complete, []), complete, all_of_them=False) if complete else []
+    complete = shelves.holding_all(query.parts, LISTED)
+    is_open = query.is_question or not complete
+    alike = []
+    if asked.by_meaning and is_open and query.words > 1:
+        meaning.embed_new(shelves, text_of, asked.progress)
+        alike = meaning.alike(shelves, query.text)
+    scores = score(shelves, query, complete, alike)
+    if len(query.parts) > 1:
+        likeliest = sorted(complete, key=lambda row: -row[2])[:_TRIED]
+        for passage, _, weight in _holding(shelves, likeliest, [_as_written(query.text)], text_of):
+            scores.passages[passage] += _VERBATIM + weight
+    return _best(shelves, scores, complete, all_of_them=is_open)
+
+
+def _best(shelves: Shelves, scores: Scores, complete: list[Row], *, all_of_them: bool) -> list[Match]:
+    whole = {passage for passage, _, _ in complete}
+    totals = {
+        passage: scores.passages[passage] + scores.conversations[scores.homes[passage]]
+        for passage in (scores.passages if all_of_them else whole)
+    }
+    taken: Counter[int] = Counter()
+    rounds = {}
+    for passage in sorted(sorted(totals, reverse=True), key=totals.__getitem__, reverse=True):
+        home = scores.homes[passage]
+        rounds[passage], taken[home] = taken[home] // _ROUND, taken[home] + 1
+    chosen = sorted(rounds, key=rounds.__getitem__)[:LISTED]
+    asked = """ifnull((SELECT end FROM passages AS prompt
+        WHERE prompt.conversation = passages.conversation AND prompt.number = passages.turn AND NOT prompt.start), 0)"""
+    columns = f"id, conversation, number, start, end, speaker, time, digest, turn, {asked}"
+    rows = shelves.select(columns, "id IN (SELECT value FROM json_each(:ids))", ids=json.dumps(chosen))
+    found = [Match(*row, totals[passage], passage in whole) for passage, *row in rows]  # type: ignore[call-arg]
+    return sorted(found, key=lambda match: (-match.score, -match.time))
+
+
+def _holding(shelves: Shelves, rows: list[Row], patterns: list[re.Pattern[str]], text_of: TextOf) -> Iterator[Row]:
+    """Those whose text has a match of every pattern. The index knows terms, but not their order or spelling."""
+    for row in rows:
+        number, start, end = shelves.db.execute(
+            "SELECT number, start, end FROM passages WHERE id = ?", row[:1]
+        ).fetchone()
+        text = text_of(row[1], number)[start : end + 200]  # a phrase may run on into the next passage
+        text = without_accents(printable(text) if chr(27) in text else text)
+        found = [pattern.search(text) for pattern in patterns]
+        if all(found) and any(one and one.start() < end - start for one in found):
+            yield row
+
+
+def _as_written(literal: str) -> re.Pattern[str]:
+    """In any case, and broken over lines in any way."""
+    return re.compile(r"\s+".join(map(re.escape, without_accents(literal).split())), re.IGNORECASE)
+
+
+def _respelled(literal: str) -> re.Pattern[str]:
+    """`cart_total` for `CartTotal`, and the other way round."""
+    return re.compile(re.sub(r"(?<=[a-z0-9])(?:_|(?=[A-Z]))", "_?", _as_written(literal).pattern), re.IGNORECASE)
+
+
+def _texts(log: Log, sessions: dict[int, Session]) -> Callable[[int, int], str]:
+    @lru_cache(maxsize=1)
+    def text_of(conversation: int, number: int) -> str:
+        if conversation < 0:
+            thread = threads.load(log, -conversation)
+            return "".join(thread_texts(thread)[number : number + 1]) if thread else ""
+        event = log.event(sessions[conversation], number)
+        return event.text if event else ""
+
+    return text_of

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
+from unicodedata import normalize
 
 from Stemmer import Stemmer
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese and Korean
+# Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, where particles join their word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_FOREIGN = rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)"
+_HASH = re.compile(r"(?=\D*\d)[0-9a-fA-F]{7,}")
+_LONGEST = 120  # a longer word is encoded data
 _DOER = re.compile(r"(?<=....)(?:er|(?<=[st])or)s?$")
 _BRITISH = re.compile(r"(?<=....)is(?=e[sdr]?$|ing$|ation)")
 _english = Stemmer("english", 0).stemWord
@@ -41,9 +46,9 @@ def _word_terms(word: bytes) -> tuple[str, ...]:
 
 
 def _foreign_terms(text: str) -> Iterator[str]:
-    for unspaced, word in re.findall(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)", text):
-        if unspaced:  # nothing marks where its words end, so every pair of characters counts as one
-            yield from (unspaced[n : n + 2] for n in range(max(len(unspaced) - 1, 1)))
+    for unspaced, word in re.findall(_FOREIGN, text):
+        if unspaced:
+            yield from _pairs(unspaced)
         elif word.isascii():
             yield from _word_terms(word.encode())
         else:
@@ -52,5 +57,55 @@ def _foreign_terms(text: str) -> Iterator[str]:
 
 def terms(text: str) -> list[str]:
     """`getUserName` gives get, user and name, and then the whole, which also matches `get_user_name`."""
-    words = text.encode("utf-8", "replace").translate(_SEPARATORS).split()
-    return list(chain.from_iterable(map(_word_terms, words)))
+    return list(chain.from_iterable(map(_word_terms, _words(text))))
+
+
+def search_terms(text: str) -> set[str]:
+    """The terms of a conversation. Unlike code's, they keep "worker" apart from "work", and hold hashes and numbers."""
+    return set(chain.from_iterable(map(_search_terms, set(_words(text)))))
+
+
+def part_terms(text: str) -> list[str]:
+    """Those terms that any text must have which holds this one, even within a longer identifier."""
+    parts = (part for word in _words(text) for parts in _split(word) for part in parts)
+    return list(dict.fromkeys(map(_english, parts)))
+
+
+@lru_cache(maxsize=200_000)
+def _search_terms(word: bytes) -> tuple[str, ...]:
+    found = _split(word)
+    return tuple(map(_english, chain(*found, ("".join(parts) for parts in found if len(parts) > 1))))
+
+
+def _split(word: bytes) -> list[list[str]]:
+    """The parts of each word in a run of letters, in lower case and without accents."""
+    text = word.decode("utf-8", "replace")
+    if text.isascii():
+        if _HASH.fullmatch(text):  # people write a commit's first seven digits, or more
+            return [[text[:7].lower()]]
+        return [" ".join(_PART.findall(text)).lower().split()] if len(text) <= _LONGEST else []
+    found: list[list[str]] = []
+    for unspaced, spaced in re.findall(_FOREIGN, without_accents(text)):
+        if unspaced:
+            found += ([pair] for pair in _pairs(unspaced))
+        else:
+            found += _split(spaced.encode()) if spaced.isascii() else [spaced.casefold()[:80].replace("_", " ").split()]
+    return found
+
+
+def without_accents(text: str) -> str:
+    return text if text.isascii() else normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFKD", text)))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it is in a script that does not mark where words end."""
+    return not text.isascii() and bool(re.search(f"[{_UNSPACED}]", text))
+
+
+def _pairs(unspaced: str) -> list[str]:
+    """Nothing marks where its words end, so every pair of characters counts as one."""
+    return [unspaced[n : n + 2] for n in range(max(len(unspaced) - 1, 1))]
+
+
+def _words(text: str) -> list[bytes]:
+    return text.encode("utf-8", "replace").translate(_SEPARATORS).split()

@@ -63,7 +63,7 @@ def event_body(event: Event, limit: int | None = None) -> str:
 def event_text(event: Event, body: str, remark: str = "") -> str:
     """An event under its number and speaker."""
     if isinstance(event, Prompt):
-        return f"{quote(body)} [e{event.number}]"
+        return f"{quote(body)} [e{event.number}{remark}]"
     return f"[e{event.number}] {speaker(event)}{remark}\n{indent(body, '  ')}".rstrip()
 
 

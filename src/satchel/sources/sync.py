@@ -12,8 +12,9 @@ import msgspec
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
 from satchel.log.store import Log
-from satchel.log.tables import thread_words, threads
+from satchel.log.tables import threads
 from satchel.log.tables.threads import Source
+from satchel.recall.index.store import open_index
 from satchel.sources.mirror import Changes, Mirror
 
 Progress = Callable[[Changes], None]
@@ -81,8 +82,14 @@ def sync(log: Log, source: Source, root: Path, progress: Progress, *, full: bool
         raise SatchelError(f"That is no answer of {source.kind}'s API: {error}. Check its address.") from error
     finally:
         mirror.save(finished=finished)
-        thread_words.purge(log)
+        _follow_threads(log)
     return mirror.changes
+
+
+def _follow_threads(log: Log) -> None:
+    """What was deleted leaves the index now, and the next search has nothing to wait for."""
+    with open_index(log, [], sources=True):
+        pass
 
 
 def _kind(source: Source) -> Kind:

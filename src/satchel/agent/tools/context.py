@@ -11,8 +11,8 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.text import decode
 from satchel.harnesses.instructions.loading import load_for_agent
 from satchel.log.events import NoteKind
-from satchel.log.references import parse_reference
 from satchel.recall import answers as recalling
+from satchel.recall.query import parse_span
 
 LISTED = 30  # checkpoints
 
@@ -26,8 +26,8 @@ async def recall(agent: Agent, query: str, page: int = 1) -> str:
     host = agent.host
     budget = min(2000, agent.window.budget // 5)
     # A reference that names no session means this one.
-    named = parse_reference(query)
-    sessions = [host.session] if named and not named[0] else [host.session, *host.searched]
+    named = parse_span(query)
+    sessions = [host.session] if named and not named.session else [host.session, *host.searched]
     try:
         return recalling.recall(host.log, sessions, query, Budget(budget), page=page).text
     except NotFoundError as error:

@@ -55,6 +55,9 @@ class ClaudeTranscripts(Transcripts):
         is_moved = path.parent.parent.name == "projects" and filed not in _folder_names(cwd)
         return [replace(found, moved_to=_last_folder(path)) if is_moved and cwd else found]
 
+    def places(self) -> list[Path]:
+        return [config.folder() / "projects"]
+
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         return records.newest_first(
             self, (path for folder in project_folders(roots) for path in folder.glob("*.jsonl"))

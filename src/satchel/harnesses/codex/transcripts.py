@@ -19,6 +19,9 @@ class CodexTranscripts(Transcripts):
             session, agent = header.session_id or header.parent or header.id, header.id
         return [Transcript("codex", path, session, header.cwd, modified(path), layout, agent)]
 
+    def places(self) -> list[Path]:
+        return [config.folder() / "sessions"]
+
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         seen = set()  # a rewind leaves a thread's older files behind
         for changed, path in sorted(

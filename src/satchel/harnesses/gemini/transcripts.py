@@ -29,6 +29,9 @@ class GeminiTranscripts(Transcripts):
         layout = "document" if "messages" in header and len(head) == 1 and path.suffix != ".jsonl" else layout
         return [Transcript("gemini", path, session, cwd, modified(path), layout, agent)]
 
+    def places(self) -> list[Path]:
+        return [config.folder() / "tmp"]
+
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         folders = {}
         for folder in config.folder().glob("tmp/*"):

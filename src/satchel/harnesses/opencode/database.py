@@ -25,11 +25,14 @@ class Row(Struct, frozen=True):
     updated: float
 
 
+def folder() -> Path:
+    return home("XDG_DATA_HOME", ".local/share") / "opencode"
+
+
 def paths() -> list[Path]:
     """The one that OPENCODE_DB names, or else one for each release channel."""
-    folder = home("XDG_DATA_HOME", ".local/share") / "opencode"
     named = os.environ.get("OPENCODE_DB")
-    return [path for path in ([folder / named] if named else sorted(folder.glob("opencode*.db"))) if path.is_file()]
+    return [path for path in ([folder() / named] if named else sorted(folder().glob("opencode*.db"))) if path.is_file()]
 
 
 @contextmanager

@@ -21,6 +21,9 @@ class OpenCodeTranscripts(Transcripts):
         info = head[0]["info"]
         return [Transcript("opencode", path, info["id"], info.get("directory", ""), modified(path), "document")]
 
+    def places(self) -> list[Path]:
+        return [database.folder()]
+
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         found = [transcript for path in database.paths() for transcript in self.identify(path, "database", [])]
         return iter(sorted(found, key=lambda transcript: -transcript.modified))

@@ -1,32 +1,23 @@
-"""Finding any part of any text, by reading it all."""
+"""Looking over whole sessions, without decoding their events."""
 
 import re
 
 from satchel.log.store import Log, Session
 
-# Our own briefs, searches and answers only repeat what the log holds.
-_ECHO = """(kind = 'notice' AND data LIKE '%"source":"satchel"%')
-    OR (kind = 'call' AND (json_extract(data, '$.tool') GLOB '*recall' OR text GLOB 'satchel recall *'))
-    OR (kind = 'result' AND
-        (text GLOB 'Satchel brief:*' OR text GLOB 'Satchel recall:*' OR text GLOB 'Satchel handoff:*'))"""
+
+def last_numbers(log: Log) -> dict[int, int]:
+    """Of every session, by its id."""
+    query = "SELECT id, ifnull((SELECT max(number) FROM events WHERE session = sessions.id), 0) FROM sessions"
+    return dict(log.db.execute(query))
 
 
-def scan(log: Log, session: Session, terms: list[str], phrase: str) -> list[tuple[int, str, float, int, bool]]:
-    """Each event that holds a term: its number, kind and time, a bit for each term, and whether it holds the phrase."""
-    tests, patterns = zip(*map(_test, terms), strict=True)
-    mask = " + ".join(f"(({test}) << {bit})" for bit, test in enumerate(tests))
-    # The limit keeps SQLite from folding the inner query in and scanning each text twice.
-    select = f"""SELECT number, kind, time, mask, instr(text, ?) > 0 FROM
-        (SELECT number, kind, time, text, {mask} AS mask FROM events
-         WHERE session = ? AND text != '' AND NOT ({_ECHO}) LIMIT -1) WHERE mask"""
-    return log.db.execute(select, [phrase, *patterns, session.id]).fetchall()
-
-
-def _test(term: str) -> tuple[str, str]:
-    """A case-blind test. LIKE is the quicker, but folds only ASCII."""
-    if all(c.isascii() or c.lower() == c.upper() for c in term):
-        return r"text LIKE ? ESCAPE '\'", "%" + re.sub(r"([\\%_])", r"\\\1", term) + "%"
-    forms = ({c, c.lower()[0], c.upper()[0]} for c in term)
-    return "text GLOB ?", "*" + "".join(
-        f"[{''.join(f)}]" if len(f) > 1 or f & set("*?[") else min(f) for f in forms
-    ) + "*"
+def containing(log: Log, session: Session, part: str) -> list[int]:
+    """The events whose text holds this, in any case. It reads every text."""
+    if all(c.isascii() or c.lower() == c.upper() for c in part):  # LIKE is the quicker, but folds only ASCII
+        test, pattern = r"LIKE ? ESCAPE '\'", "%" + re.sub(r"([\\%_])", r"\\\1", part) + "%"
+    else:
+        forms = ({c, c.lower()[0], c.upper()[0]} for c in part)
+        sets = (f"[{''.join(form)}]" if len(form) > 1 or form & set("*?[") else min(form) for form in forms)
+        test, pattern = "GLOB ?", f"*{''.join(sets)}*"
+    rows = log.db.execute(f"SELECT number FROM events WHERE session = ? AND text {test}", [session.id, pattern])
+    return [number for (number,) in rows]

@@ -11,7 +11,6 @@ from msgspec import Struct
 from satchel.log import forgotten
 from satchel.log.forget import for_good
 from satchel.log.store import Log
-from satchel.log.tables import thread_words
 
 BATCH = 500  # threads a transaction, so that a hook never waits long for the log
 SOURCE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}"
@@ -73,7 +72,6 @@ def remove_source(log: Log, source: Source) -> int:
     with for_good(log):
         log.db.execute("DELETE FROM threads WHERE source = ?", [source.id])  # what a running sync added since
         log.db.execute("DELETE FROM sources WHERE id = ?", [source.id])
-        thread_words.purge(log)
     return count
 
 
@@ -122,11 +120,9 @@ def write(log: Log, source: Source, thread: Thread, number: int | None = None) -
     log.db.execute("DELETE FROM threads WHERE id = ?", [number])  # it comes back under that number, so references hold
     text = _SEPARATOR.join(post.text for post in thread.posts)
     posts = msgspec.json.encode([msgspec.structs.replace(post, text="") for post in thread.posts]).decode()
-    authors = " ".join(dict.fromkeys(post.author for post in thread.posts))
-    parts = f"{authors} {thread_words.parts(f'{thread.title} {text} {authors}')}"
     head = [number, source.id, thread.key, thread.version, digest, thread.posts[0].time, thread.label]
-    insert = "INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-    number = log.db.execute(insert, [*head, thread.title, posts, parts, text]).lastrowid
+    insert = "INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    number = log.db.execute(insert, [*head, thread.title, posts, text]).lastrowid
     paths = [(path, number, before) for path, before in thread.paths.items()]
     log.db.executemany("INSERT INTO thread_paths VALUES (?, ?, ?)", paths)
     return "changed" if known else "added"
@@ -142,7 +138,6 @@ def apply_horizon(log: Log) -> None:
     known = {source.id: source for source in sources(log)}
     for source, number in begun_before(log, log.horizon):
         write(log, known[source], _whole(log, number))
-    thread_words.purge(log)
 
 
 def absorb(log: Log, other: Log) -> None:
@@ -188,6 +183,11 @@ def load(log: Log, number: int) -> Thread | None:
     for post, said in zip(posts, text.split(_SEPARATOR), strict=True):
         post.text = said
     return Thread(key, version, label, title, posts, ref=f"{name}:t{number}")
+
+
+def digests(log: Log) -> dict[int, bytes]:
+    """Of every thread, by its number. A digest changes when the thread is edited."""
+    return dict(log.db.execute("SELECT id, digest FROM threads"))
 
 
 def changing(log: Log, path: str) -> list[int]:

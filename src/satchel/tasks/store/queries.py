@@ -12,7 +12,8 @@ from satchel.base.masking import mask
 from satchel.log.events import Event, Notice, Prompt
 from satchel.log.forget import forget_event
 from satchel.log.store import Log, Session
-from satchel.recall.answers import Answer, recall
+from satchel.recall.answers import recall
+from satchel.recall.pages import Answer
 from satchel.tasks.config import user_settings
 from satchel.tasks.store.database import LARGEST_ID, Database, as_id
 from satchel.tasks.store.records import OPENING, Run, Task, masked

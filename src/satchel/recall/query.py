@@ -1,0 +1,90 @@
+"""What was asked for: events by their reference, or a search with its filters."""
+
+import re
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from satchel.base.errors import SatchelError
+from satchel.log.references import parse_reference
+from satchel.recall.terms import is_unspaced, part_terms, search_terms
+
+MAX_QUERY = 2000
+_MAX_TERMS = 32
+_KEYWORDS = 3  # more words than this are a question
+# The single letters and the likes of "didn" are what is left of contractions.
+_COMMON = search_terms(
+    """a about after again all also am an and any are as at be because been before being but by can could couldn d did
+    didn do does doesn don ever for from had has have how i if in into is isn it its just ll m me my no not of off on
+    one or our out re really s said say should so some still t than that the their them then there these they this
+    those to up us ve was wasn we were what when where which while who whose why will with won would wouldn you your"""
+)
+
+Speaker = Literal["user", "agent", "tool"]
+
+
+class Filter(Struct, frozen=True):
+    since: float | None = None
+    until: float | None = None
+    speaker: Speaker | None = None
+    harness: str | None = None
+    branch: str | None = None
+    file: str | None = None  # a file or folder that the session read or changed, from its worktree's root
+
+
+ANY = Filter()
+
+
+class Query(Struct, frozen=True):
+    text: str
+    terms: list[str]  # a match is ranked by those that it has
+    parts: list[str]  # a match that has these has every word
+    literals: list[str]  # a match must hold these as they are written: phrases in quotes, or a lone identifier
+    words: int
+
+    @property
+    def is_question(self) -> bool:
+        """A question holds words that its answer lacks. A few keywords are all meant."""
+        return self.words > _KEYWORDS
+
+    @property
+    def as_parts(self) -> list[str]:
+        """What may be a part of a longer word, where the index cannot see it."""
+        return self.literals or [self.text] * (self.words == 1)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it asks what the user said or wanted."""
+        return bool(re.search(r"(?i)\b(?:i|me|my)\b", self.text))
+
+
+class Span(NamedTuple):
+    session: str  # empty if the reference names none
+    first: int
+    last: int
+
+
+def parse_query(text: str) -> Query:
+    if len(text) > MAX_QUERY:
+        raise SatchelError(f"The query is over {MAX_QUERY:,} characters. Search for a few words of it.")
+    if not (text := text.replace("\0", " ").strip()):
+        raise SatchelError("The query is empty. Give a reference, such as e41, or some words.")
+    # Quotes inside a word, as in an error that was pasted, are only text.
+    literals = re.findall(r'(?<!\S)["“]([^"“”]*[^\s"“”])\s*["”](?![^\s?.,;])', text)
+    every, words = part_terms(text), len(text.split())
+    word = text.strip("?,;`") or text
+    is_plain = word.isalpha() and (word[1:].islower() or word.isupper() or (is_unspaced(word) and len(word) > 1))
+    if not literals and (not every or (words == 1 and not is_plain and not (is_unspaced(word) and len(every) > 4))):
+        literals = [word if every else text]
+    parts = ([term for term in every if term not in _COMMON] or every)[:_MAX_TERMS]
+    wholes = sorted(search_terms(text) - {*every})[:_MAX_TERMS]
+    return Query(text, parts + wholes, parts, literals, max(words, len(every) // 2 * is_unspaced(text)))
+
+
+def parse_span(text: str) -> Span | None:
+    """From a reference, or a range such as `7655bedd:e40..e60`."""
+    start, dots, end = text.strip().strip("[]`").partition("..")
+    if not (first := parse_reference(start)):
+        return None
+    last = parse_reference(f"e{end}" if end.isdecimal() else end) if dots else first
+    return Span(first[0], *sorted([first[1], last[1]])) if last and last[0] in ("", first[0]) else None
