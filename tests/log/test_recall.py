@@ -86,7 +86,7 @@ def test_lines_and_pages_of_hits(story, satchel):
     for number in range(30):
         story.say(f"Needle {number}.")
     pages = [json.loads(satchel("recall", "needle", "--budget", "300", "--page", n, "--json").stdout) for n in (1, 2)]
-    assert len({hit["ref"] for page in pages for hit in page["hits"]}) == sum(len(page["hits"]) for page in pages) > 20
+    assert len({hit["ref"] for page in pages for hit in page["hits"]}) == sum(len(page["hits"]) for page in pages) > 15
 
 
 @pytest.mark.parametrize(

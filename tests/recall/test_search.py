@@ -30,7 +30,7 @@ def hits(satchel):
 
 
 def refs(hits):
-    return [hit["ref"] for hit in hits]
+    return [hit.ref for hit in hits]
 
 
 def in_memory(*events):

@@ -36,7 +36,8 @@ def calling_session(tool: str, words: str, meta: Mapping[str, object], client: s
         return "satchel" in call.tool and call.tool.endswith(tool) and words in call.text
 
     def waiting() -> set[str]:
-        sessions = [catch_up(log, one) for one in _active(project) if harness in ("", one.harness)]
+        active = [catch_up(log, transcript) for transcript in _active(project)]
+        sessions = [session for session in active if harness in ("", session.harness)]
         if caller.session:
             return {session.name for session in sessions if session.native_id == caller.session}
         names = {session.name for session in sessions if any(map(is_this, unanswered(log, session)))}
