@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from satchel.base.errors import NotFoundError, SatchelError
@@ -75,9 +74,7 @@ def locate(name: str) -> Path:
 @contextmanager
 def open_keyed(project_key: str, name: str) -> Iterator[tuple[Log, Session]]:
     """A session of any project, up to date. The key is a listed session's or a hit's, or else nothing is opened."""
-    path = next(
-        (one for one in all_logs() if one.parent.name == project_key), None
-    )
+    path = next((one for one in all_logs() if one.parent.name == project_key), None)
     if path:
         with open_log(path) as log:
             if session := log.find(name):
