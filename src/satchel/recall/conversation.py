@@ -63,6 +63,10 @@ def _overview(log: Log, session: Session) -> Overview:
             pull_request = step.git.pull_request or pull_request
             branches |= {step.number: step.git.branch} if step.git.branch and not step.call.agent else {}
     asked = [_gist(event.text) for event in log.events(session, [Prompt]) if _opens_turn(event)]
+    # A session that was begun by approving a plan has that for its request.
+    opening = next((event for event in log.events(session, [Prompt, Call]) if not event.undone), None)
+    if isinstance(opening, Call) and opening.action == "propose":
+        asked.insert(0, _gist(opening.text.strip().partition("\n")[0].lstrip("# ")))
     named = log.last(session, Title)
     # "continue" says nothing of what a session is about.
     title = _gist(named.text) if named else next((text for text in asked if len(text) > 12), "".join(asked[:1]))
