@@ -132,3 +132,15 @@ def test_a_project_that_is_still_there_cannot_be_adopted(used, satchel, monkeypa
     for folder in (used, used.with_name("typo")):
         assert satchel("doctor", "--adopt", folder).returncode == 2
     assert find_project(used).log_path.exists()
+
+
+def test_an_install_is_mended_and_undone_after_a_move(repo, home, satchel, monkeypatch):
+    (home / ".claude.json").write_text("{}")
+    satchel("install", "claude", "--instant", "--yes")
+    monkeypatch.chdir(moved := repo.rename(repo.with_name("store")))
+    assert f"has moved from {repo}" in satchel("doctor", "claude").stdout.replace("\n", "")
+    satchel("install", "claude", "--yes")
+    assert list(json.loads((home / ".claude.json").read_text())["projects"]) == [str(moved)]
+    satchel("uninstall", "--yes")
+    assert json.loads((home / ".claude.json").read_text()) == {}
+    assert not [*moved.glob(".claude"), *home.glob(".claude/skills/*")]

@@ -19,7 +19,7 @@ from satchel.harnesses.transcript import Transcript, is_folder_name, modified
 from satchel.history.ingest import catch_up, continues
 from satchel.history.worktrees import was_worktree
 from satchel.log.events import Call, Prompt, Result
-from satchel.log.forget import LogSettings, discard, expire_output
+from satchel.log.forget import LogSettings, discard, expire_backups, expire_output
 from satchel.log.notes import unbound
 from satchel.log.store import WAIT, Log, Session, bare_id, explain
 from satchel.log.tables import cursors
@@ -103,6 +103,7 @@ def opener_for(log: Log, name: str | None) -> str:
 
 
 def expire(log: Log) -> None:
+    expire_backups(log)
     days = settings.load("log", LogSettings, None).keep_output_days
     if log.despite_full_disk(lambda: expire_output(log, days)):
         from satchel.recall.index.store import clear

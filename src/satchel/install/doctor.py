@@ -22,6 +22,7 @@ from satchel.history.ingest import catch_up
 from satchel.history.sessions import discover, open_log
 from satchel.hooks import trace
 from satchel.hooks.live import Live
+from satchel.install.moved import former_folders
 from satchel.install.plan import all_setups, installed, installed_at, unreadable
 from satchel.install.storage import examine_log
 from satchel.log.events import Compaction, Event, Usage
@@ -48,6 +49,11 @@ def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
             findings += _harness(setups[name], project, can_read_log=report["log"][0].status == "ok")
         except SatchelError as error:
             findings.append(Finding("installed", "fault", str(error)))
+        if (former := former_folders(project)) and not trace.outcomes(project, name):  # no hook has run here since
+            for finding in (
+                one for one in findings if one.status == "fault" and one.check in ("installed", "approved")
+            ):
+                finding.detail = f"the project has moved from {former[0]}; {finding.detail}"
         findings += _errors(project, name)
         if names or setups[name].is_found() or [finding.status for finding in findings] != ["unknown"]:
             report[name] = findings

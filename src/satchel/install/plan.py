@@ -14,7 +14,7 @@ from satchel.base import paths, saving
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.masking import mask
-from satchel.base.project import Project, folder_key, satchel_folder
+from satchel.base.project import Project, folder_key
 from satchel.base.text import plural, shorten
 from satchel.harnesses import registry
 from satchel.harnesses.settings import jsonc
@@ -22,6 +22,7 @@ from satchel.harnesses.settings.entries import Addition, Before, Exclusion
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target
 from satchel.harnesses.settings.values import naming
 from satchel.harnesses.transcript import modified
+from satchel.install.moved import left_behind, record_path
 
 LARGE_LINES = 400_000  # from figures that vendors have published
 # These are part of a first install, unless declined.
@@ -79,7 +80,7 @@ def unreadable(setup: Setup, target: Target) -> Obstacle | None:
 
 
 def installed_at(path: Path) -> float:
-    return modified(_record(path)) or modified(path)
+    return modified(record_path(path)) or modified(path)
 
 
 def judge_size(target: Target, flag: bool | None) -> tuple[bool, str]:
@@ -119,7 +120,8 @@ def plan_install(setup: Setup, target: Target) -> Plan:
     wanted = {"", *target.options} - withheld.keys()
     entries = [(entry, entry.option in wanted) for entry in setup.entries(target)]
     exclusion = _exclusion(setup, target, [entry.path for entry, is_wanted in entries if is_wanted])
-    plan = _plan([*((entry, bool(entry.patterns)) for entry in exclusion), *entries])
+    stale = [(entry, False) for entry in left_behind(setup, target) if not entry.option]
+    plan = _plan([*((entry, bool(entry.patterns)) for entry in exclusion), *stale, *entries])
     # What is needed comes last, so that an install which is cut short is still a first one when it is run again.
     needed, optional = ({one.path for one, _ in entries if bool(one.option) == kind} for kind in (False, True))
     plan.changes.sort(key=lambda change: (change.path in needed, change.path in needed - optional))
@@ -136,7 +138,7 @@ def plan_install(setup: Setup, target: Target) -> Plan:
 
 
 def plan_uninstall(setup: Setup, target: Target) -> Plan:
-    entries = [*reversed(setup.entries(target)), *_exclusion(setup, target, [])]
+    entries = [*reversed(setup.entries(target)), *left_behind(setup, target), *_exclusion(setup, target, [])]
     plan = _plan((entry, False) for entry in entries)
     gone = {entry.path for entry in entries if not entry.path.exists() and _recorded(entry.path).folders}
     plan.changes += [Change(path, None, None, _recorded(path)) for path in sorted(gone)]  # by one that was cut short
@@ -145,7 +147,7 @@ def plan_uninstall(setup: Setup, target: Target) -> Plan:
 
 def apply(plan: Plan) -> None:
     for change in plan.changes:
-        record = _record(change.path)
+        record = record_path(change.path)
         if change.new is None:
             if change.old is not None:
                 saving.open_file(change.path).save(None)
@@ -212,10 +214,6 @@ def _plan(entries: Iterable[tuple[Addition, bool]]) -> Plan:
     return plan
 
 
-def _record(path: Path) -> Path:
-    return satchel_folder("data") / "installs" / f"{folder_key(path)}.json"
-
-
 def _before(path: Path, text: str | None) -> Before:
     if text is None or jsonc.is_blank(text):
         return Before(blank=text, folders=_recorded(path).folders if text is None else [])
@@ -224,7 +222,7 @@ def _before(path: Path, text: str | None) -> Before:
 
 def _recorded(path: Path) -> Before:
     try:
-        return msgspec.json.decode(_record(path).read_bytes(), type=Before)
+        return msgspec.json.decode(record_path(path).read_bytes(), type=Before)
     except (OSError, msgspec.DecodeError):
         return Before()
 
@@ -247,4 +245,4 @@ def _remove_folders(deleted: list[Change]) -> None:
         with suppress(OSError):  # it now holds something else
             Path(folder).rmdir()
     for change in deleted:
-        _record(change.path).unlink(missing_ok=True)
+        record_path(change.path).unlink(missing_ok=True)

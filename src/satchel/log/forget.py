@@ -102,6 +102,14 @@ def expire_output(log: Log, days: float | None) -> bool:
     return False
 
 
+def expire_backups(log: Log) -> None:
+    """A migration's copy is for undoing an upgrade that went wrong, which shows within a month."""
+    with suppress(OSError):
+        for path in backups(log.path) if log.path else ():
+            if ".format" in path.name and path.stat().st_mtime < time.time() - 30 * DAY:
+                path.unlink()
+
+
 @contextmanager
 def for_good(log: Log) -> Iterator[None]:
     """One transaction that takes text out of the log, and with it out of the log's backups and derived files."""

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from hashlib import scrypt
-from itertools import groupby
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,10 +20,10 @@ from satchel.log import database
 _SCHEMA = """
 -- `trace` is 8 bits of the text, which tell a fork's copy from a namesake. NULL: any text. -1: no other session's.
 CREATE TABLE events (key TEXT, time REAL, session TEXT, trace INTEGER, PRIMARY KEY (key, time, session)) WITHOUT ROWID;
-CREATE TABLE texts (shape TEXT NOT NULL, kinds INTEGER NOT NULL, salt BLOB NOT NULL, hint INTEGER NOT NULL, digest BLOB NOT NULL);
-"""  # noqa: E501
+CREATE TABLE texts (shape BLOB, kinds INTEGER, salt BLOB, hint INTEGER, digest BLOB);
+"""
 _KINDS = [re.compile(kind).search for kind in ("[0-9]", "[a-z]", "[A-Z]")]
-_ALNUM = "[0-9A-Za-z]"
+_SHAPES = b"".join(b"a" if bytes([byte]).isalnum() else b"." for byte in range(256))
 
 
 class Text(Struct, frozen=True):
@@ -34,22 +33,22 @@ class Text(Struct, frozen=True):
     nearly all of a transcript's words.
     """
 
-    shape: str  # a pattern: the length, and where there is no letter or digit
+    shape: bytes  # "a" for each letter or digit, and "." for anything else
     kinds: int  # whether it has digits, small letters and capitals
     salt: bytes
     hint: int
     digest: bytes
 
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """One end at least must be the end of a word."""
-        for match in re.finditer(f"(?=((?<!{_ALNUM}){self.shape}|{self.shape}(?!{_ALNUM})))", text):
-            word = match[1]
-            if (
-                _hint(word, self.salt) == self.hint
-                and _kinds(word) == self.kinds
-                and _digest(word, self.salt) == self.digest
-            ):
-                yield match.span(1)
+    def found_in(self, text: str, shape: bytes) -> Iterator[str]:
+        """`shape` is the text's, between two dots. One end at least must be the end of a word."""
+        words, length = set(), len(self.shape)
+        for wanted, before in ((b"." + self.shape, 0), (self.shape + b".", 1)):
+            at = shape.find(wanted)
+            while at >= 0:
+                words.add(text[at - before : at - before + length])
+                at = shape.find(wanted, at + 1)
+        likely = (word for word in words if _hint(word, self.salt) == self.hint and _kinds(word) == self.kinds)
+        return (word for word in likely if _digest(word, self.salt) == self.digest)
 
 
 class Forgotten:
@@ -65,9 +64,10 @@ class Forgotten:
         return any(owner == session or (time and mark in (None, trace(text))) for owner, mark in rows)
 
     def without_texts(self, text: str) -> str:
-        for known in self._texts:
-            for secret in {text[start:end] for start, end in known.spans(text)}:
-                text = text.replace(secret, MASK)
+        shape = b".%b." % _shape(text) if self._texts else b""
+        secrets = [secret for known in self._texts for secret in known.found_in(text, shape)]
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, MASK)
         return text
 
 
@@ -129,9 +129,8 @@ def _explained(path: Path) -> Iterator[None]:
         raise SatchelError(f"{path}, the record of what was forgotten, cannot be used: {error}. {step}") from error
 
 
-def _shape(secret: str) -> str:
-    runs = groupby(secret, lambda character: character.isascii() and character.isalnum())
-    return "".join(f"{_ALNUM if is_alnum else '[^0-9A-Za-z]'}{{{len(list(run))}}}" for is_alnum, run in runs)
+def _shape(text: str) -> bytes:
+    return text.encode("ascii", "replace").translate(_SHAPES)
 
 
 def _kinds(word: str) -> int:
@@ -139,8 +138,8 @@ def _kinds(word: str) -> int:
 
 
 def _hint(word: str, salt: bytes) -> int:
-    """6 to 16 bits, and under one for each character, so that countless guesses fit it."""
-    bits = min(max(len(word) * 3 // 4, 6), 16)
+    """8 to 16 bits, which is far less than any secret has, so that countless guesses fit it."""
+    bits = min(max(len(word) * 3 // 4, 8), 16)
     return zlib.crc32(salt + word.encode("utf-8", "replace")) % (1 << bits)
 
 
