@@ -10,7 +10,7 @@ from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, UnknownNameError
 from satchel.base.masking import mask
 from satchel.log.events import Event, Notice, Prompt
-from satchel.log.forget import forget_event
+from satchel.log.forget import erase
 from satchel.log.store import Log, Session
 from satchel.recall.answers import recall
 from satchel.recall.pages import Answer
@@ -143,7 +143,7 @@ def replay(db: Database, run: Run, log: Log, session: Session, *, after: int = 0
             if data or number > log.last_number(session):
                 log.append(session, [event])
             if not data:
-                forget_event(log, session, number)
+                erase(log, session, [number])
 
 
 def is_opening(event: Event) -> bool:
