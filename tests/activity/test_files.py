@@ -67,6 +67,11 @@ def test_a_change_to_files_that_are_not_named_is_known_as_one(line):
     assert step.rewrite and not step.changes
 
 
+def test_a_large_here_document_is_still_a_change():
+    step = ran("cat > a.py <<'E'\n" + "x = 1\n" * 100_000 + "E\npytest")
+    assert (changed(step), step.verdict) == ("a.py", "passed")
+
+
 def test_a_refused_line_did_nothing():
     step = ran("rm a.py; pytest; git commit -am x", outcome="refused")
     assert (step.changes, step.check, step.git) == ({}, None, None)
@@ -95,7 +100,7 @@ def test_any_text_is_read_without_an_error(pieces, code):
 
 
 @pytest.mark.parametrize(
-    "line", ["(" * 5000 + "pytest" + ")" * 5000, "pytest; " + "ls; " * 30_000, "<<a\n" * 40_000], ids=len
+    "line", ["(" * 5000 + "pytest" + ")" * 5000, "pytest; " + "ls; " * 30_000, "pytest " + "<<a\n" * 40_000], ids=len
 )
 def test_a_monstrous_line_passes_no_check(line):
     assert ran(line).verdict != "passed"

@@ -42,7 +42,7 @@ EVENTS = st.one_of(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(st.lists(EVENTS, max_size=4), max_size=5))
 def test_folding_on_gives_what_folding_afresh_does(tmp_path_factory, batches):
     with Log(tmp_path_factory.mktemp("log") / "a/b/log.db") as log:

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
-from satchel.activity.shell.syntax import Unit
+from satchel.activity.shell.syntax import LONGEST, Unit
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -29,9 +29,11 @@ def parse(line: str) -> list[Unit]:
     from tree_sitter import Parser
 
     reader = _Reader()
-    root = Parser(_grammar()).parse(reader.without_documents(line).encode("utf-8", "replace")).root_node
+    line = reader.without_documents(line)
+    root = Parser(_grammar()).parse(line[:LONGEST].encode("utf-8", "replace")).root_node
     units = reader.script(root)
-    return [Unit("branch", body=units)] if root.has_error else units  # how it went cannot be told from its exit
+    # Of a line that was not all understood, the exit status says nothing.
+    return [Unit("branch", body=units)] if root.has_error or len(line) > LONGEST else units
 
 
 @cache
@@ -65,7 +67,7 @@ class _Reader:
         if "<<" not in line:
             return line
         line = line.replace(_DOCUMENT, "\ufffd")
-        return re.sub(_HEREDOC, lift, line) if line.count("<<") < _MOST_HEREDOCS else line.partition("<<")[0]
+        return re.sub(_HEREDOC, lift, line) if line.count("<<") < _MOST_HEREDOCS else line.partition("<<")[0] + "("
 
     def script(self, node: "Node") -> list[Unit]:
         """Its commands in the order written. The grammar nests `a && b > c | d` wrongly, so its nesting is dropped."""

@@ -12,7 +12,6 @@ from satchel.base import paths
 from satchel.log.calls import powershell_line
 
 _MOST_UNITS = 200  # a longer script is followed this far, and its exit status says nothing
-_LONGEST = 200_000
 
 
 class Command(Struct, eq=False):
@@ -49,8 +48,6 @@ def commands_given(line: str, shell: str, complaints: Mapping[str, str]) -> tupl
 
 
 def _parse(line: str, shell: str) -> list[Unit]:
-    if len(line) > _LONGEST:
-        return []
     units: list[Unit] = import_module(f"satchel.activity.shell.{shell}").parse(line)
     return units if len(units) <= _MOST_UNITS else [*units[:_MOST_UNITS], Unit("branch", body=[Unit(words=["…"])])]
 

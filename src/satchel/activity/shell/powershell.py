@@ -6,7 +6,7 @@ It is by hand because tree-sitter's grammar for it fails on `--name=value`, `--`
 import re
 from collections.abc import Iterator
 
-from satchel.activity.shell.syntax import Unit
+from satchel.activity.shell.syntax import LONGEST, Unit
 
 _QUOTED = r"""@'\r?\n.*?\n'@|@"\r?\n.*?\n"@|'(?:[^']|'')*+'|"(?:[^"`]|`.|"")*+\""""
 _TOKEN = r"""(?s)(?:[ \t\r]|`\r?\n|<#.*?#>|#[^\n]*)*+(&&|\|\||[|;\n(){}&]|[$@][({](?!\w+:?\w*})|[\d*]?>>?(?:&\d)?|"""
@@ -37,7 +37,8 @@ _EXIT_IF_FAILED = r"(?i)\s*[;\n]\s*if ?\(\$LASTEXITCODE(?: -ne 0)?\) ?\{\s*exit 
 
 def parse(line: str) -> list[Unit]:
     line = re.sub(_EXIT_IF_FAILED, " || exit 1", line) if "LASTEXITCODE" in line.upper() else line
-    return _script(re.finditer(_TOKEN, line), line)
+    units = _script(re.finditer(_TOKEN, line[:LONGEST]), line)
+    return [Unit("branch", body=units)] if len(line) > LONGEST else units
 
 
 def _script(tokens: Iterator[re.Match[str]], line: str) -> list[Unit]:

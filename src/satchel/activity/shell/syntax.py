@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+LONGEST = 50_000  # characters of a line that are read, apart from its here-documents
 # Each of these runs the command after it.
 _LAUNCHERS = {"time", "sudo", "env", "nice", "nohup", "command", "exec", "stdbuf", "rtk"}
 _LAUNCHERS |= {"corepack", "npx", "bunx", "pnpx", "uvx", "xvfb-run", "cross-env", "dotenv"}
