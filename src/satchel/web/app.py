@@ -20,6 +20,9 @@ from satchel.web.pages import Site, endpoint, page
 # A view's module is imported when it is first used, since those of tasks and plans need an extra.
 ROUTES = [
     ("GET", "/", "tasks:index"),
+    ("GET", "/sessions", "sessions:index"),
+    ("GET", "/sessions/{project}/{name}", "conversation:show"),
+    ("GET", "/sessions/{project}/{name}/e{event:int}", "conversation:whole"),
     ("GET", "/tasks", "tasks:index"),
     ("POST", "/tasks", "tasks:add"),
     ("GET", "/tasks/{task:int}", "tasks:show"),

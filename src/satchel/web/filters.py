@@ -1,17 +1,27 @@
-"""How the templates show events, diffs and figures. All of these return plain text, which the template escapes."""
+"""How the templates show events, diffs and figures. Only `markdown` returns markup, which is all its own."""
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
+from difflib import unified_diff
 from typing import Any
 from urllib.parse import quote
 
-from satchel.base.text import plural, printable
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from satchel.base.text import one_line, plural, printable
 from satchel.gauge.figures import dollars, short
 from satchel.log.events import Call, Event, Prompt, Reply, kind_of
+from satchel.log.patches import read_patch, removed_paths
 from satchel.log.references import call_title
-from satchel.recall.transcript import event_body
+from satchel.recall.query import parse_query
+from satchel.recall.terms import search_terms
+from satchel.recall.transcript import event_body, full_text, speaker
 
-_WORDS, _OUTPUT = 6000, 2000  # characters shown of each; an event's link opens it whole
+_WORDS, _OUTPUT = 20_000, 2000  # characters shown of each; an event's link opens it whole
+# Without HTML, links and images, a reply can only be text.
+_MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
 
 
 def _body(event: Event) -> str:
@@ -36,6 +46,23 @@ def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
             yield {"+": "added", "-": "removed"}.get(line[:1], ""), line
         elif line and not line.startswith(("index ", "--- ", "+++ ")):
             yield "quiet", line
+
+
+def _patch_lines(patch: str) -> Iterator[tuple[str, str]]:
+    """An edit as a diff. A tool's old and new text often share most lines, which are then shown as unchanged."""
+    changes = read_patch(printable(patch))
+    for index, change in enumerate(changes):
+        yield ("quiet", "⋯") if index and change.path == changes[index - 1].path else ("file", change.path)
+        lines = unified_diff((change.old or "").splitlines(), change.new.splitlines(), lineterm="")
+        for line in list(lines)[3:]:
+            yield {"+": "added", "-": "removed", "@": "quiet"}.get(line[0], ""), "⋯" if line[0] == "@" else line
+    yield from (("removed", f"{path} (removed)") for path in sorted(removed_paths(patch)))
+
+
+def _marked(text: str, query: str) -> Iterator[tuple[str, bool]]:
+    """A text in parts, each with whether it is a word of the query."""
+    wanted = set(parse_query(query).terms)
+    return ((part, bool(search_terms(part) & wanted)) for part in re.split(r"(\w+)", printable(text)))
 
 
 def _message(text: str, task: int = 0) -> Iterator[tuple[str, str, str]]:
@@ -66,6 +93,14 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "dollars": dollars,
     "kind": kind_of,
     "lines": lambda text: plural(len(text.splitlines()), "line"),
+    "full_text": full_text,
+    "marked": _marked,
+    "markdown": lambda text: Markup(_MARKDOWN.render(printable(text))),
+    "one_line": one_line,
+    "patch_lines": _patch_lines,
+    "plural": plural,
+    "speaker": speaker,
+    "when": lambda time, form="%b %d, %H:%M": datetime.fromtimestamp(time).strftime(form) if 0 < time < 1e11 else "",
     "message": _message,
     "printable": printable,
     "repo_name": lambda repo: re.split(r"[/:\\]", repo.rstrip("/"))[-1].removesuffix(".git"),
