@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
 from support.provider import call, say
+from support.storage import holding
 from support.tasks import finish
 
-from satchel.tasks.actions import continue_task
+from satchel.tasks.actions import cancel_task, continue_task, retry_task
+from satchel.tasks.config import tasks_folder
 from satchel.tasks.store.queries import get_task
 
 
@@ -53,3 +56,48 @@ def test_a_secret_is_never_shown_and_is_kept_only_while_a_run_needs_it(db, repo,
         assert (done.returncode, secret in done.stdout) == (0, False)
     assert finish(db, 1).state == "done" and secret in model.requests[0].text
     assert secret not in str([db.rows(f"SELECT * FROM {table}") for table in ("runs", "events", "work")])
+
+
+@pytest.fixture
+def told(db, repo, add, model):
+    """Three runs and a later task, of which only the first run was told of a pelican."""
+    model.script = lambda request: say("Done") if request.turn else call("shell", command="echo x >> one")
+
+    def tell(place=repo):
+        finish(db, add("Add a tax. The code word is Pelican-77.", place).id)
+        for feedback in ("Add a test", "Add another"):
+            continue_task(db, 1, feedback)
+            finish(db, 1)
+        finish(db, add("Add a page", place, after=[1]).id)
+        (tasks_folder() / "tasks.db.copy1").write_text("Pelican-77")
+        assert {"log.db", "tasks.db.copy1"} <= set(holding("Pelican-77"))
+
+    return tell
+
+
+@pytest.mark.parametrize("words", [["task1-run1"], ["task1-run1:e3"], ["--before", "0d", "--yes"], ["--text"]])
+def test_forget_reaches_the_task_database_and_the_task_goes_on(db, told, satchel, model, words):
+    told()
+    assert satchel("forget", *words, "--dry-run", input="Pelican-77").returncode == 0
+    assert "Pelican-77" in satchel("task", "show", 1).stdout
+    done = satchel("forget", *words, input="Pelican-77")
+    assert (done.returncode, holding("Pelican-77")) == (0, []), done.stderr
+    assert ("Add a test" in satchel("task", "logs", 1, "task1-run2:e3").stdout) == ("--before" not in words)
+    continue_task(db, 1, "One more")
+    assert finish(db, 1).state == "done" and "Pelican" not in model.requests[-1].text
+
+
+def test_forget_finds_the_run_of_a_task_that_has_no_checkout(repo, told, satchel):
+    told(f"file://{repo}")
+    assert (satchel("forget", "task1-run1").returncode, holding("Pelican-77")) == (0, [])
+
+
+def test_forget_reaches_a_request_that_was_retried_or_never_ran(db, repo, add, model, satchel):
+    finish(db, add("Mind the Pelican-77").id)
+    retry_task(db, 1)
+    finish(db, 1)
+    cancel_task(db, add("Mind the Heron-88").id)
+    satchel("forget", "task1-run2")
+    assert (holding("Mind the Pelican-77"), bool(holding("Mind the Heron-88"))) == ([], True)
+    satchel("forget", "--before", "0d")
+    assert "Heron-88" not in satchel("task", "show", 2).stdout

@@ -2,16 +2,20 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from satchel.base.errors import SatchelError
+from satchel.base.project import find_project
 from satchel.base.text import decode, plural
 from satchel.cli.options import Date, json_option, print_json, session_option, yes_option
 
 if TYPE_CHECKING:
     from satchel.history.keeping.forgetting import Removal
+    from satchel.tasks.store.database import Database
 
 EXAMPLES = """\b
 Examples:
@@ -40,10 +44,11 @@ def command(
 ) -> None:
     """Remove a session, a reference, all before a date or a leaked secret, for good.
 
-    Copies in summaries, forks and subagents go too. The harness's own transcript is left alone, and reading it again
-    brings nothing back.
+    Copies in summaries, forks, subagents and tasks go too. The harness's own transcript is left alone, and reading it
+    again brings nothing back.
     """
     from satchel.history.keeping.forgetting import forget_events, forget_text
+    from satchel.tasks.config import has_database
 
     def approve(removal: "Removal") -> bool:
         items = removal.events + removal.threads + removal.places
@@ -58,9 +63,16 @@ def command(
     if text:
         if target or name or before is not None:
             raise click.UsageError("--text takes no argument, so that the secret stays out of your shell's history.")
-        removal = forget_text(_secret(), approve)
+        removal = forget_text(secret := _secret(), approve)
+        if has_database():
+            with _tasks() as db:
+                from satchel.tasks import forgetting
+
+                removal.places += forgetting.forget_text(db, secret, dry=dry_run)
     else:
-        removal = forget_events(*_scope(target, name, before), before or 0, approve)
+        session, number = _scope(target, name, before)
+        with _with_runs(session, dry_run) if has_database() else nullcontext():
+            removal = forget_events(session, number, before or 0, approve)
     if as_json:
         counts = {"forgotten": removal.events + removal.places, "threads": removal.threads}
         print_json(counts | {"sessions": removal.sessions, "dry_run": dry_run})
@@ -68,6 +80,33 @@ def command(
         print(f"This would forget {_summary(removal, text)}.{_listing(removal)}")
     else:
         print(f"Forgot {_summary(removal, text)}." + " It is masked in all that is read from now on." * text)
+
+
+def _tasks() -> "Database":
+    from satchel.cli.extras import require_extra
+
+    require_extra("forget", "tasks")  # there is a task database, and it may hold the same text
+    from satchel.tasks.store.database import Database
+
+    return Database()
+
+
+@contextmanager
+def _with_runs(session: str | None, dry_run: bool) -> Iterator[None]:
+    """Bring tasks' runs into the log, and afterwards take out of them what it forgot. Their faults do not stop it."""
+    with ExitStack() as stack:
+        with suppress(SatchelError), _tasks() as db:
+            from satchel.tasks.forgetting import folder_of
+            from satchel.tasks.sessions import copy_recent
+
+            copy_recent(db)
+            stack.enter_context(chdir(folder_of(db, session or "") or "."))
+        yield
+        if not dry_run:
+            with _tasks() as db:
+                from satchel.tasks.forgetting import follow_log
+
+                follow_log(db, find_project())
 
 
 def _scope(target: str | None, name: str | None, before: float | None) -> tuple[str | None, int]:

@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 
 from satchel.base.errors import SatchelError
-from satchel.base.masking import mask
 from satchel.base.text import one_line
+from satchel.log.store import clean
 from satchel.tasks.config import require_opt_in, user_settings
 from satchel.tasks.git.repos import Repository
 from satchel.tasks.store.database import Database, as_id, atomic, mask_prompts
@@ -70,7 +70,7 @@ def revise_task(db: Database, task: int, prompt: str, *, context: str, acceptanc
     if lock(db, task).state != "waiting" or get_run(db, task, 1).state != "queued":
         return False
     db.update("tasks", {"id": task}, title=title_of(prompt), acceptance=acceptance)
-    db.update("runs", {"task": task, "number": 1}, prompt=prompt, context=mask(context))
+    db.update("runs", {"task": task, "number": 1}, prompt=prompt, context=clean(context))
     _set_predecessors(db, task, after)
     settle(db, task)
     return True
@@ -83,7 +83,7 @@ def _set_predecessors(db: Database, task: int, after: Sequence[int]) -> None:
 
 
 def title_of(prompt: str) -> str:
-    return one_line(mask(prompt).strip().splitlines()[0], 72) or "Untitled"
+    return one_line(clean(prompt).strip().splitlines()[0], 72) or "Untitled"
 
 
 @atomic
@@ -147,7 +147,7 @@ def add_run(
 ) -> int:
     db.update("tasks", {"id": lock(db, task).id}, retry_from=0)
     number: int = (db.value("SELECT max(number) FROM runs WHERE task = :task", task=task) or 0) + 1
-    request = {"prompt": prompt, "context": mask(context), "author": author, "automatic": automatic}
+    request = {"prompt": prompt, "context": clean(context), "author": author, "automatic": automatic}
     db.insert("runs", task=task, number=number, phase="agent", start_tree="", **request)
     settle(db, task)
     return number

@@ -14,8 +14,8 @@ import msgspec
 import sqlalchemy as sa
 
 from satchel.base.errors import SatchelError
-from satchel.base.masking import mask
 from satchel.base.text import one_line, well_formed
+from satchel.log.store import clean
 from satchel.tasks.config import database_url, tasks_folder
 
 # Format N is made by the files schema/00N_*.sql, run in order on format N - 1. A released file never changes.
@@ -176,7 +176,7 @@ def atomic(function: Callable[Concatenate[Database, P], T]) -> Callable[Concaten
 def mask_prompts(db: Database, task: int) -> None:
     """A prompt is kept as it was typed only while a worker or a retry may need it."""
     for number, prompt in db.rows("SELECT number, prompt FROM runs WHERE task = :id AND ended IS NOT NULL", id=task):
-        if (safe := mask(prompt)) != prompt:
+        if (safe := clean(prompt)) != prompt:
             db.update("runs", {"task": task, "number": number}, prompt=safe)
 
 

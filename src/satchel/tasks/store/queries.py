@@ -1,7 +1,7 @@
 """Reading tasks, their runs and their events."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import Struct
@@ -9,8 +9,10 @@ from msgspec import Struct
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, UnknownNameError
 from satchel.base.masking import mask
+from satchel.log import store
 from satchel.log.events import Event, Notice, Prompt
 from satchel.log.forget import erase
+from satchel.log.rows import Tombstone
 from satchel.log.store import Log, Session
 from satchel.recall.answers import recall
 from satchel.recall.pages import Answer
@@ -88,7 +90,16 @@ def entries(db: Database, task: int, *, after: int = 0, limit: int = 500) -> lis
 def _events(db: Database, task: int, rest: str, **values: object) -> list[RunEvent]:
     query = f"SELECT position, run, data FROM events WHERE task = :task AND data != '' {rest}"
     rows = db.rows(query, task=task, **values)
-    return [RunEvent(position, run, masked(_decode(data))) for position, run, data in rows]
+    return [RunEvent(position, run, store.masked(_decode(data))) for position, run, data in rows]
+
+
+def put_events(db: Database, task: int, run: int, events: Iterable[Event | Tombstone]) -> None:
+    """Store new or changed events of a task that is locked. What was forgotten stays so."""
+    replace = "ON CONFLICT (task, run, number) DO UPDATE SET position = excluded.position, data = excluded.data"
+    for position, event in enumerate(events, last_position(db, task) + 1):
+        data = "" if isinstance(event, Tombstone) else msgspec.json.encode(event).decode()
+        row = {"task": task, "run": run, "number": event.number, "position": position, "data": data}
+        db.insert("events", f"{replace} WHERE events.data != ''", **row)
 
 
 def last_position(db: Database, task: int) -> int:
@@ -132,18 +143,18 @@ def load_run(db: Database, run: Run, log: Log, *, resuming: bool = False) -> Ses
 def replay(db: Database, run: Run, log: Log, session: Session, *, after: int = 0, resuming: bool = False) -> None:
     """Write a run's events past a position to a session. They keep their numbers, and so do those that are gone."""
     query = "SELECT number, data FROM events WHERE task = :task AND run = :run AND position > :after ORDER BY number"
-    with log.transaction():
-        for number, data in db.rows(query, task=run.task, run=run.number, after=after):
-            event = _decode(data) if data else Notice()
-            event.key = event.key or f"e{number}"
-            if isinstance(event, Notice) and is_opening(event) and not resuming:
-                # It is a view of earlier runs. Left in, each brief would hold the briefs before it.
-                # A brief takes a notice of ours for what the session started from, so an empty one is not marked so.
-                event.text, event.source = run.context, "satchel" if run.context else "harness"
-            if data or number > log.last_number(session):
-                log.append(session, [event])
-            if not data:
-                erase(log, session, [number])
+    rows = db.rows(query, task=run.task, run=run.number, after=after)
+    events = {number: _decode(data) if data else Tombstone() for number, data in rows}
+    for number, event in events.items():
+        event.key = event.key or f"e{number}"
+        if isinstance(event, Notice) and is_opening(event) and not resuming:
+            # It is a view of earlier runs. Left in, each brief would hold the briefs before it.
+            # A brief takes a notice of ours for what the session started from, so an empty one is not marked so.
+            event.text, event.source = run.context, "satchel" if run.context else "harness"
+    last = log.last_number(session)
+    gone = [number for number, event in events.items() if isinstance(event, Tombstone) and number <= last]
+    log.append(session, [event for number, event in events.items() if number not in gone])
+    erase(log, session, gone)
 
 
 def is_opening(event: Event) -> bool:

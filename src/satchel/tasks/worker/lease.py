@@ -13,7 +13,7 @@ from satchel.log.events import Event, Usage
 from satchel.log.store import Log, Session
 from satchel.tasks.actions import lock, settle
 from satchel.tasks.store.database import Database, atomic
-from satchel.tasks.store.queries import get_run, get_task, last_position, load_run
+from satchel.tasks.store.queries import get_run, get_task, load_run, put_events
 from satchel.tasks.store.records import Run
 
 _TICK = 0.5  # seconds between looks at the database, which also carry the new events
@@ -109,12 +109,7 @@ class Lease:
             self._lost = True
             raise Fenced
         if events:
-            last = last_position(db, run.task)
-            replace = "ON CONFLICT (task, run, number) DO UPDATE SET position = excluded.position, data = excluded.data"
-            replace += " WHERE events.data != ''"  # what was forgotten meanwhile stays so
-            for position, event in enumerate(events, last + 1):
-                row = {"number": event.number, "position": position, "data": msgspec.json.encode(event).decode()}
-                db.insert("events", replace, task=run.task, run=run.number, **row)
+            put_events(db, run.task, run.number, events)
         if changes:
             db.update("runs", key, **changes)
         if changes.keys() & {"state", "tokens", "cost", "message"}:

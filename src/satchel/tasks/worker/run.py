@@ -11,9 +11,9 @@ from satchel.agent.config import window_budget
 from satchel.agent.headless import run_agent
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError
-from satchel.base.masking import mask
 from satchel.base.text import one_line, printable, shorten
 from satchel.log.events import Stop
+from satchel.log.store import clean
 from satchel.tasks.actions import cancelled_message
 from satchel.tasks.config import OUTSIDE_WINDOW, command_environment, user_settings
 from satchel.tasks.git.tidying import tidy
@@ -103,7 +103,7 @@ def work_step(lease: Lease, worktree: Worktree) -> None:
     if outcome.status == "cancelled":
         raise Interrupted
     stopped = "" if outcome.status == "completed" else "agent" if outcome.status == "error" else "limit"
-    reply = shorten(mask(_why_stopped(outcome) if stopped else outcome.text), 8000)
+    reply = shorten(clean(_why_stopped(outcome) if stopped else outcome.text), 8000)
     save(lease, worktree, phase="delivery", stopped=stopped, reply=reply)
 
 
@@ -189,4 +189,4 @@ def _end(lease: Lease, worktree: Worktree | None, state: RunState, problem: Prob
         with suppress(GitError, OSError):  # the fault that ends the run may be git's; the files are still there
             save(lease, worktree)
     left = {"worker": ""} if state == "queued" else {"ended": time.time()}
-    lease.write(state=state, problem=problem, message=mask(printable(message)), **left)
+    lease.write(state=state, problem=problem, message=clean(printable(message)), **left)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError
-from satchel.base.masking import mask
+from satchel.log.store import clean
 from satchel.tasks.config import project_commands, worktree_folders
 from satchel.tasks.git.remotes import cached_clone, own_checkout
 from satchel.tasks.git.worktree import Worktree
@@ -87,7 +87,7 @@ def save(lease: Lease, worktree: Worktree, *, tree: str = "", pushed: bool = Fal
     if len(diff) > _LONGEST_DIFF:
         whole = f"git diff {worktree.fork_point(lease.task.base)[:12]}"
         diff = diff[:_LONGEST_DIFF].rpartition("\n")[0] + f"\n[Cut here. Run `{whole}` in {worktree.root} for all.]"
-    work = {"diff": mask(diff), "bundle": "" if pushed else worktree.bundle(worktree.snapshot(tree))}
+    work = {"diff": clean(diff), "bundle": "" if pushed else worktree.bundle(worktree.snapshot(tree))}
     lease.write(lambda: lease.db.update("work", {"task": lease.task.id}, **work), **changes)
 
 

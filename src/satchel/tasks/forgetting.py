@@ -1,0 +1,151 @@
+"""`satchel forget` in the task database. The log decides what goes, and the runs then follow their copies there."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from satchel.base.masking import MASK
+from satchel.base.project import Project
+from satchel.history.sessions import open_log
+from satchel.log.events import Call, Event, Prompt, Reply
+from satchel.log.rows import Tombstone, rewritten
+from satchel.log.store import Log
+from satchel.tasks.actions import lock, settle
+from satchel.tasks.config import tasks_folder
+from satchel.tasks.sessions import copy_into, project_of, session_of
+from satchel.tasks.store.database import Database, atomic
+from satchel.tasks.store.queries import all_entries, is_opening, list_runs, put_events
+from satchel.tasks.store.records import OPENING, Run, Task
+
+FORGOTTEN = "[forgotten]"
+_TEXTS = {
+    "tasks": ("title", "message", "warning", "agent", "acceptance"),
+    "runs": ("prompt", "context", "reply", "message"),
+    "work": ("diff",),
+    "plans": ("request", "text"),
+    "proposals": ("request", "reports", "error"),
+    "reports": ("sent",),
+    "polls": ("error",),
+}
+
+
+def folder_of(db: Database, name: str) -> Path | None:
+    """Where the session of that name is found, if it is a task's run."""
+    named = re.fullmatch(r"task(\d{1,9})-run\d+", name)
+    tasks = db.records(Task, "SELECT * FROM tasks WHERE id = :id", id=int(named[1])) if named else []
+    project = project_of(tasks[0]) if tasks else None
+    return project.root if project else None
+
+
+def follow_log(db: Database, project: Project) -> None:
+    """Take out of a project's tasks whatever its log has forgotten."""
+    places = db.records(Task, "SELECT * FROM tasks WHERE id IN (SELECT min(id) FROM tasks GROUP BY repo)")
+    repos = [task.repo for task in places if (own := project_of(task)) and own.log_path == project.log_path]
+    changed = False
+    with open_log(project.log_path) as log:
+        for repo in repos:
+            for task in db.records(Task, "SELECT * FROM tasks WHERE repo = :repo ORDER BY id", repo=repo):
+                copy_into(log, db, task)
+                changed |= _follow(db, log, task)
+                copy_into(log, db, task)
+    if changed:
+        db.wipe_remnants()
+
+
+@atomic
+def _follow(db: Database, log: Log, task: Task) -> bool:
+    entries, runs = all_entries(db, task.id), list_runs(db, task.id)
+    lost: dict[int, list[Event]] = {}
+    for run in runs:
+        if own := [entry.event for entry in entries if entry.run == run.number]:
+            session = session_of(log, task, run)
+            copied = log.last_number(session)
+            now = {event.number: event for event in log.events(session)}
+            if gone := [old for old in own if old.number <= copied and _differs(old, now.get(old.number))]:
+                lost[run.number] = gone
+                put_events(db, lock(db, task.id).id, run.number, [now.get(e.number) or _tombstone(e) for e in gone])
+        elif (run.prompt or run.context) and run.ended and run.ended < log.horizon:
+            lost[run.number] = [Prompt()]  # no agent saw it, so it is no session
+    for run in runs:
+        if run.number in lost:
+            _blank(db, task, run, lost[run.number])
+    if lost:
+        _drop_openings(db, task.id)
+        settle(db, task.id)
+    return bool(lost)
+
+
+def _differs(old: Event, new: Event | None) -> bool:
+    return new is None or (new.text != old.text and not is_opening(old))
+
+
+def _tombstone(event: Event) -> Tombstone:
+    return Tombstone(number=event.number)
+
+
+def _blank(db: Database, task: Task, run: Run, lost: Sequence[Event]) -> None:
+    """What a run and its task repeat of these events. A retry repeats its request."""
+    kinds, this = set(map(type, lost)), {"task": task.id, "number": run.number}
+    if Prompt in kinds and run.prompt:
+        for other in list_runs(db, task.id):
+            if other.prompt == run.prompt and other.state != "queued":
+                db.update("runs", {"task": task.id, "number": other.number}, prompt="")
+        for entry in all_entries(db, task.id):
+            if isinstance(entry.event, Prompt) and entry.event.text == run.prompt:
+                put_events(db, task.id, entry.run, [_tombstone(entry.event)])
+        if not list_runs(db, task.id)[0].prompt:
+            db.update("tasks", {"id": task.id}, title=FORGOTTEN)
+    if any(map(is_opening, lost)) or not run.started:
+        db.update("runs", this, context="")
+    if Reply in kinds:
+        db.update("runs", this, reply="", message="")
+        db.update("reports", {"task": task.id, "run": run.number}, sent="")
+    if Call in kinds:
+        db.update("work", {"task": task.id}, diff=FORGOTTEN)
+
+
+def _drop_openings(db: Database, task: int) -> None:
+    """A run's opening quotes the runs before it, and those of the tasks that it came after."""
+    dependents = db.rows("SELECT task FROM dependencies WHERE predecessor = :task ORDER BY task", task=task)
+    for number in [task, *(row[0] for row in dependents)]:
+        for entry in all_entries(db, lock(db, number).id):
+            if is_opening(entry.event):
+                entry.event.text = OPENING
+                put_events(db, number, entry.run, [entry.event])
+
+
+def forget_text(db: Database, text: str, *, dry: bool = False) -> int:
+    """Mask a text wherever the tasks hold it, and count the places."""
+    forms = sorted({text, json.dumps(text, ensure_ascii=False)[1:-1], json.dumps(text)[1:-1]}, key=len, reverse=True)
+    places = sum(_mask_columns(db, form, dry) for form in forms) + _mask_events(db, forms, dry)
+    if not dry:
+        for draft in tasks_folder().glob("plan-*.toml"):
+            draft.write_bytes(draft.read_bytes().replace(text.encode(), MASK.encode()))
+        db.wipe_remnants()
+    return places
+
+
+@atomic
+def _mask_columns(db: Database, text: str, dry: bool) -> int:
+    places, holds = 0, "replace({0}, :text, '') != {0}".format
+    if not dry:  # unpushed work is packed, so it can only go whole. The worktree still has it.
+        db.rows(f"UPDATE work SET bundle = NULL WHERE bundle != '' AND {holds('diff')}", text=text)
+    for table, column in ((table, column) for table, columns in _TEXTS.items() for column in columns):
+        change = f"UPDATE {table} SET {column} = replace({column}, :text, :mask) WHERE {holds(column)} RETURNING 1"
+        places += len(db.rows(f"SELECT 1 FROM {table} WHERE {holds(column)}" if dry else change, text=text, mask=MASK))
+    return places
+
+
+@atomic
+def _mask_events(db: Database, forms: Sequence[str], dry: bool) -> int:
+    def change(value: str) -> str:
+        return re.sub("|".join(map(re.escape, forms)), MASK, value)
+
+    query = "SELECT task, run, data FROM events WHERE replace(data, :text, '') != data"
+    rows = {tuple(row) for form in forms for row in db.rows(query, text=msgspec.json.encode(form).decode()[1:-1])}
+    for task, run, data in [] if dry else sorted(rows):
+        put_events(db, lock(db, task).id, run, [rewritten(msgspec.json.decode(data, type=Event), change)])
+    return len(rows)
