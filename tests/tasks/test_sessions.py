@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.provider import call, say
+from support.repos import git
 from support.storage import holding
 from support.tasks import finish
 
@@ -16,7 +17,7 @@ def names(satchel):
     return sorted(session["name"] for session in json.loads(satchel("sessions", "--json").stdout)["sessions"])
 
 
-def test_sessions_recall_and_usage_reach_the_runs(db, repo, run, model, satchel):
+def test_sessions_recall_why_and_usage_reach_the_runs(db, repo, run, model, satchel):
     model.script = lambda request: say("Done") if request.turn else call("write", path="tax.py", content="RATE = 19\n")
     run("Add the pelican tax")
     continue_task(db, 1, "Is that all?")
@@ -28,6 +29,9 @@ def test_sessions_recall_and_usage_reach_the_runs(db, repo, run, model, satchel)
     total = json.loads(satchel("usage", "--json").stdout)["total"]
     assert sum(total[kind] for kind in ("input", "output", "cache_read", "cache_write")) == get_task(db, 1).tokens
     assert satchel("brief").returncode == 1  # a run is not the checkout's latest session
+    git(repo, "merge", "-q", get_task(db, 1).branch)
+    why = satchel("why", "tax.py:1").stdout
+    assert "task1-run1" in why and "Add the pelican tax" in why
 
 
 def test_runs_that_were_done_elsewhere_arrive_with_the_next_command(db, run, satchel, monkeypatch):

@@ -6,12 +6,13 @@ from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
 
+from satchel.base.errors import UnknownNameError
 from satchel.base.project import Project
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
 from satchel.history.listing import ListedSession, is_listed, listed_session
 from satchel.history.projects import locate, open_keyed, project_folder, unread_by_log
-from satchel.history.sessions import UnknownSessionError, expire, open_log, open_session
+from satchel.history.sessions import expire, open_log, open_session
 from satchel.log.store import Log, Session
 from satchel.recall.index.store import Progress, no_progress
 from satchel.recall.query import Filter
@@ -57,7 +58,7 @@ def open_anywhere(name: str | None) -> Iterator[tuple[Log, Session]]:
     with ExitStack() as stack:
         try:
             opened = stack.enter_context(open_session(name))
-        except UnknownSessionError:
+        except UnknownNameError:
             assert name
             opened = stack.enter_context(open_keyed(locate(name).parent.name, name))
         yield opened

@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from satchel.base import settings
-from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.errors import NotFoundError, SatchelError, UnknownNameError
 from satchel.base.project import Project, find_project, folder_key, satchel_folder
 from satchel.base.text import one_line
 from satchel.harnesses import records, registry
@@ -27,10 +27,6 @@ from satchel.log.tables import cursors
 FILE_LOG_SECONDS = 7 * 86_400
 RECEIPT_SECONDS = 900
 LAST_EVENTS = 100
-
-
-class UnknownSessionError(SatchelError):
-    pass
 
 
 def identify(path: Path, harness: str | None = None) -> list[Transcript]:
@@ -156,7 +152,7 @@ def named_session(log: Log, project: Project, name: str) -> Session:
             catch_up(log, transcript)
     if session := log.find(name):
         return session
-    raise UnknownSessionError(
+    raise UnknownNameError(
         f"This project has no session {one_line(name, 80)}. `satchel sessions` lists those that it has."
     )
 

@@ -11,9 +11,7 @@ from satchel.base.project import find_project
 from satchel.base.text import epoch
 from satchel.harnesses.registry import titles
 from satchel.history.everywhere import recent_sessions
-from satchel.history.listing import ListedSession, is_listed, listed_session
 from satchel.history.lookup import look_up
-from satchel.history.sessions import open_project
 from satchel.recall.query import Filter, Speaker
 from satchel.web.pages import Form, Site, number, page
 
@@ -39,7 +37,7 @@ def index(site: Site, form: Form) -> Response:
     }
     if not query:
         count = at * _LISTED
-        sessions, more = recent_sessions(only, count) if scope == "everywhere" else _here(site, only, count)
+        sessions, more = recent_sessions(only, count, project=None if scope == "everywhere" else project)
         news = {"follow": f"{address}&page={at}", "every": 5000}
         return page("sessions.html", sessions=sessions[count - _LISTED :], hits=[], more=more, **values, **news)
     try:
@@ -56,16 +54,6 @@ def index(site: Site, form: Form) -> Response:
     except SatchelError as error:
         return page("sessions.html", 400, sessions=[], hits=[], more=False, error=str(error), **values)
     return page("sessions.html", sessions=[], hits=answer.hits, more=answer.next_page, **values)
-
-
-def _here(site: Site, only: Filter, count: int) -> tuple[list[ListedSession], bool]:
-    project = find_project(site.folder)
-    with open_project(project) as log:
-        wanted = [session for session in log.sessions() if is_listed(log, session, only)]
-        found = [listed_session(log, session) for session in wanted[:count]]
-    for session in found:
-        session.project_key = project.log_path.parent.name
-    return found, len(wanted) > count
 
 
 def _filter(form: Form) -> Filter:
