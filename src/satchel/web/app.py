@@ -44,7 +44,7 @@ def build(site: Site, token: str, port: int) -> Starlette:
     return Starlette(
         routes=[*routes, Mount("/static", StaticFiles(packages=[("satchel.web", "static")]))],
         middleware=[Middleware(Guard, token=token, port=port)],
-        exception_handlers={SatchelError: _explain, HTTPException: _explain},
+        exception_handlers={SatchelError: _explain, HTTPException: _explain, Exception: _explain},
     )
 
 
@@ -67,10 +67,9 @@ def serve(site: Site, listener: socket.socket, announce: Callable[[str], object]
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    if not isinstance(error, HTTPException):
+    if isinstance(error, SatchelError):
         return page("base.html", 404 if isinstance(error, NotFoundError | UnknownNameError) else 400, error=str(error))
-    return (
-        Response(status_code=204)
-        if error.status_code == 204
-        else page("base.html", error.status_code, error=error.detail)
-    )
+    if not isinstance(error, HTTPException):
+        return page("base.html", 500, error="Satchel broke down. The cause is in the terminal of `satchel serve`.")
+    status = error.status_code
+    return Response(status_code=status) if status == 204 else page("base.html", status, error=error.detail)

@@ -20,6 +20,7 @@ from satchel.recall.terms import search_terms
 from satchel.recall.transcript import event_body, full_text, speaker
 
 _WORDS, _OUTPUT = 20_000, 2000  # characters shown of each; an event's link opens it whole
+_EXCERPT = 3  # lines of a hit
 # Without HTML, links and images, a reply can only be text.
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
 
@@ -59,10 +60,22 @@ def _patch_lines(patch: str) -> Iterator[tuple[str, str]]:
     yield from (("removed", f"{path} (removed)") for path in sorted(removed_paths(patch)))
 
 
-def _marked(text: str, query: str) -> Iterator[tuple[str, bool]]:
-    """A text in parts, each with whether it is a word of the query."""
-    wanted = set(parse_query(query).terms)
-    return ((part, bool(search_terms(part) & wanted)) for part in re.split(r"(\w+)", printable(text)))
+def _excerpt(text: str, query: str) -> Iterator[tuple[str, bool]]:
+    """A hit's few best lines, in parts, each with whether it is a word of the query."""
+    wanted, lines = set(parse_query(query).terms), [line.strip() for line in printable(text).split("\n")]
+    found = {
+        line: len(search_terms(line) & wanted) for line in lines if not re.fullmatch(r">?|\[e\d+\] the agent", line)
+    }
+    best = sorted(found, key=lambda line: -found[line])[:_EXCERPT]
+    shown = "\n".join(line for line in found if line in best)
+    return ((part, bool(search_terms(part) & wanted)) for part in re.split(r"(\w+)", shown))
+
+
+def _when(time: float) -> str:
+    if not 0 < time < 1e11:
+        return ""
+    moment = datetime.fromtimestamp(time)
+    return moment.strftime("%b %d, %H:%M" if moment.year == datetime.now().year else "%b %d %Y, %H:%M")
 
 
 def _message(text: str, task: int = 0) -> Iterator[tuple[str, str, str]]:
@@ -94,13 +107,13 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "kind": kind_of,
     "lines": lambda text: plural(len(text.splitlines()), "line"),
     "full_text": full_text,
-    "marked": _marked,
+    "excerpt": _excerpt,
     "markdown": lambda text: Markup(_MARKDOWN.render(printable(text))),
     "one_line": one_line,
     "patch_lines": _patch_lines,
     "plural": plural,
     "speaker": speaker,
-    "when": lambda time, form="%b %d, %H:%M": datetime.fromtimestamp(time).strftime(form) if 0 < time < 1e11 else "",
+    "when": _when,
     "message": _message,
     "printable": printable,
     "repo_name": lambda repo: re.split(r"[/:\\]", repo.rstrip("/"))[-1].removesuffix(".git"),
