@@ -1,4 +1,4 @@
-"""Background tasks: how throughput grows with workers, and whether listing slows as tasks pile up."""
+"""Background tasks: how throughput grows with workers, and whether pages slow as tasks and events pile up."""
 
 import os
 import subprocess
@@ -16,10 +16,15 @@ from support.provider import Provider, Turn
 from support.repos import init_repo
 from support.tasks import configure, wait_for
 
+from satchel.base.project import find_project
+from satchel.log.calls import make_call
+from satchel.log.events import Prompt, Reply, Result, Usage
+from satchel.log.store import Log
 from satchel.tasks.actions import add_task
 from satchel.tasks.git.repos import find_repository
 from satchel.tasks.store.database import Database
 from satchel.tasks.store.queries import list_tasks
+from satchel.web.conversation import show
 from satchel.web.pages import Form, Site
 from satchel.web.tasks import index
 
@@ -98,6 +103,27 @@ def listing():
         return best(*trials, rounds=9)
 
 
+def conversation():
+    """Seconds for a page from the middle of a session of 1,000 events, and of one of 20,000."""
+    with ExitStack() as stack:
+        home, repository, _ = enter(stack)
+        path, trials = find_project(repository.place).log_path, []
+        for size in (1000, 20_000):
+            with Log(path) as log:
+                session = log.start("satchel", f"s{size}", repository.place)
+                log.append(session, [event for number in range(size // 5) for event in turn(number)])
+            form = Form({"e": str(size // 2)})
+            trials.append(partial(timed, show, Site(home), form, path.parent.name, session.name))
+        return best(*trials, rounds=5)
+
+
+def turn(number):
+    call = make_call(f"c{number}", "shell", "shell", {"command": f"pytest tests/test_{number}.py"})
+    result = Result(call=call.call, key=f"result:{call.call}", text="1 passed\n" * 50)
+    usage = Usage(request=f"r{number}", fill=number % 500 * 300 + 1)
+    return [Prompt(text=f"Ask {number}"), usage, call, result, Reply(text="It **passes** now. " * 20)]
+
+
 def main():
     arguments(__doc__).parse_args()
     one, four = runs_a_minute(1), runs_a_minute(4)
@@ -109,6 +135,9 @@ def main():
     for name, small, large in zip(names, times[:4], times[4:], strict=True):
         report(f"{name}, 10,000 tasks, ms", large * 1000)
         report(f"{name}, 10,000 tasks over 1,000", large / small, at_most=1.25)
+    short, long = conversation()
+    report("a page of a session of 20,000 events, ms", long * 1000)
+    report("the same, over one of 1,000 events", long / short, at_most=3)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from satchel.log.store import Log, Session
 from satchel.recall.conversation import Message, folded, messages
 from satchel.recall.transcript import describe
 from satchel.web.compactions import compactions
-from satchel.web.pages import Form, Site, follow, number, page, see
+from satchel.web.pages import Form, Site, number, page, require_news, see
 
 _PAGE = 250  # messages
 _POINTS = 400  # in the chart
@@ -44,7 +44,7 @@ def show(site: Site, form: Form, project: str, name: str) -> Response:
     """One page of it: by its `page`, or the one with event `e`."""
     with open_keyed(project, name) as (log, session):
         address, wanted = _address(project, session), number(form, "e")
-        news = follow(form, f"{address}?page={number(form, 'page')}", log.last_number(session))
+        require_news(form, version := log.last_number(session))
         told = list(messages(log, session))
         pages = max(len(told) - 1, 0) // _PAGE + 1
         at = min(number(form, "page") or 1, pages)
@@ -62,8 +62,8 @@ def show(site: Site, form: Form, project: str, name: str) -> Response:
         is_whole = all(view.corrections is not None for view in views.values())
         return page(
             "conversation.html",
-            follow=f"{address}?page={at}&seen={news.rpartition('=')[2] if is_whole else ''}",
-            every=3000 if is_whole else 0,
+            follow=f"{address}?page={at}&e={wanted}&seen={version if is_whole else ''}",
+            every=3000 if is_whole else 100,
             address=address,
             session=listed_session(log, session),
             rows=rows,

@@ -58,10 +58,15 @@ def see(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
 
 
-def follow(form: Form, address: str, version: object) -> str:
-    """Where a page asks for its news. If it is asking now, and has seen this version, there is nothing to render."""
+def require_news(form: Form, version: object) -> None:
+    """A page that has seen this version needs no rendering."""
     if form.get("seen") == str(version):
         raise HTTPException(204)
+
+
+def follow(form: Form, address: str, version: object) -> str:
+    """Where a page of this version asks for its news."""
+    require_news(form, version)
     return f"{address}{'&' if '?' in address else '?'}seen={version}"
 
 

@@ -32,6 +32,7 @@ async function follow({ follow: url, every }) {
   while (url) {
     await pause(every);
     const response = document.hidden ? null : await ask(url);
+    if (!response?.ok) await pause(1000);
     if (response?.status !== 200) continue;
     const news = await parse(response);
     parts(news).forEach(update);
