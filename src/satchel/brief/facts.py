@@ -53,7 +53,7 @@ class Facts(Struct):
     plan: dict[str, Todo] = {}
     plan_number: int = 0
     proposal: Step | None = None
-    began_with_plan: bool = False
+    opening_plan: Call | None = None  # the plan that the session began with, labelled by its first words
     approved_before: bool = False  # an earlier proposal was
     notes: list[Note] = []
     changes: dict[str, Touch] = {}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from satchel.activity import stored
 from satchel.activity.steps import Git, Step, TextOf
 from satchel.base import paths
-from satchel.base.text import shorten
+from satchel.base.text import one_line, shorten
 from satchel.brief.facts import KEPT, OPENS_TURN, Facts, Said, Touch
 from satchel.brief.prose.handoffs import read_handoff
 from satchel.brief.prose.instructions import standing_sentences, withdrawals
@@ -224,7 +224,8 @@ class _Folding(Struct):
             facts.subagents.append(step)
         elif call.action == "propose":
             facts.approved_before |= bool(facts.proposal and facts.proposal.outcome == "ok")
-            facts.began_with_plan = len(facts.recent) == 1 and not facts.said and not facts.messages
+            if len(facts.recent) == 1 and not facts.said and not facts.messages:
+                facts.opening_plan = replace(call, label=one_line(self.text_of(call.number).replace("#", ""), 160))
             facts.proposal = step
 
     def _git(self, step: Step, git: Git) -> None:

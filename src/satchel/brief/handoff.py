@@ -4,9 +4,9 @@ from pathlib import Path
 
 from satchel.base.budget import Budget
 from satchel.base.text import one_line
-from satchel.brief.layout import Item, Section, fit, item
+from satchel.brief.layout import Item, Section, item
 from satchel.brief.notes import note_items
-from satchel.brief.render import openings
+from satchel.brief.render import openings, with_names
 from satchel.brief.sections import changes, commands, conversation, findings, progress
 from satchel.brief.sections.sources import sources_section
 from satchel.brief.sections.working_file import working_section
@@ -55,7 +55,7 @@ def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
     ]
     title = f"{HANDOFF_OPENING} you take over from session {facts.session.name} ({facts.session.harness})."
     where = f" It worked in {one_line(facts.folder, 300)}." if facts.folder else ""
-    return fit([openings(found, title + where, opener)[0], title + where, title], sections, budget)
+    return with_names(found, [openings(found, title + where, opener)[0], title + where, title], sections, budget)
 
 
 def offer_next(log: Log, root: Path, session: Session) -> None:

@@ -8,6 +8,7 @@ from satchel.base.text import one_line, plural
 from satchel.brief.layout import URGENT, Section, fit, item
 from satchel.brief.notes import notes_section
 from satchel.brief.sections import changes, commands, conversation, findings, progress
+from satchel.brief.sections.names import names_section
 from satchel.brief.sections.sources import sources_section
 from satchel.brief.sections.working_file import working_section
 from satchel.brief.snapshot import Snapshot, take_snapshot
@@ -56,7 +57,14 @@ def render(
     sections += [changes.read_section(facts), *work, stop]
     after = f", after compaction {facts.compactions}" if facts.compactions else ""
     title = f"{BRIEF_OPENING} session {facts.session.name}{after}.{caveat}"
-    return fit(openings(found, title, opener), sections, budget, focus)
+    return with_names(found, openings(found, title, opener), sections, budget, focus)
+
+
+def with_names(found: Snapshot, opening: list[str], sections: list[Section], budget: Budget, focus: str = "") -> str:
+    """Only a first fit tells which of the names in play no other line holds."""
+    text = fit(opening, sections, budget, focus)
+    names = names_section(found, text)
+    return fit(opening, [*sections[:-1], names, sections[-1]], budget, focus) if names.items else text
 
 
 def work_sections(found: Snapshot) -> list[Section]:

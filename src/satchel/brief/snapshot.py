@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from collections import Counter
 from math import inf
 from pathlib import Path
 
@@ -27,7 +26,6 @@ from satchel.log.store import Log, Session
 
 _EDITS_A_FILE = 6
 _SYMBOLS_VERSION = 1
-_NAME = r"\b(?:[A-Za-z][a-z\d]+(?:[A-Z][a-z\d]+)+|[A-Za-z]+(?:_[A-Za-z\d]+)+)\b"
 # A name that is given a plain value at the top of a file, or in a block of constants.
 _CONSTANT = (
     r"(?m)^(?:(?:export |pub )?(?:const|static) |\t(?=[A-Z]\w+ += )|(?=[A-Z][A-Z_\d]+\b))"
@@ -74,17 +72,12 @@ class Snapshot(msgspec.Struct):
             kept.save(key, msgspec.json.encode(now))
         return {path: now.get(mark, []) for path, mark in marks.items()}
 
-    def last_edit(self, path: str, symbols: list[str]) -> str:
-        """What the last edit to a file wrote: a line or two whole, or else the names that it brought in."""
-        changes = self._changes(path, 1)
-        added = [line.strip() for change in changes for line in _added(change) if len(line.strip(" \t{}()[];,")) > 3]
-        if 0 < len(added) <= 2 and len("".join(added)) <= 160:
-            return "its last edit wrote " + " and ".join(f"`{one_line(line, 160)}`" for line in added)
-        if path.endswith(DOCUMENTS) or any(change.old is None for change in changes):
-            return ""
-        before = "\n".join([*symbols, *(change.old or "" for change in changes)])
-        names = Counter(name for name in re.findall(_NAME, "\n".join(added)[:6000]) if name not in before)
-        return f"its last edit uses {', '.join(name for name, _ in names.most_common(5))}" if names else ""
+    def last_edit(self, path: str) -> str:
+        """What the last edit to a file wrote, if that is a line or two."""
+        added = [line.strip() for change in self._changes(path, 1) for line in _added(change)]
+        added = [line for line in added if len(line.strip("{}()[];, ")) > 3]
+        is_short = 0 < len(added) <= 2 and len("".join(added)) <= 160
+        return " and ".join(f"`{one_line(line, 160)}`" for line in added) if is_short else ""
 
     def _mark(self, path: str) -> str:
         """It differs whenever the file or its edits do."""

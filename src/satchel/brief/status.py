@@ -14,7 +14,7 @@ _MOST = 24
 _CLOCK_SLACK = 2  # seconds between a harness's clock and a file's time
 
 
-class Standing(Struct):
+class Standing(Struct, eq=False):
     step: Step  # the check's latest run
     check: Check
     changed: list[str]  # files changed since it began

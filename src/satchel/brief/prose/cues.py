@@ -21,6 +21,7 @@ _LISTS = {
     "progress": _PROGRESS,
     "status": f"""{_PROGRESS}, pass, passes, passed, passing, fail, fails, failing, green, clean, pending, running,
         is up, is down, works, broken, unresolved, resolved, uncommitted, committed, pushed, merged""",
+    "unsaved": "uncommitted, not committed, haven't committed, not pushed, haven't pushed, remain local",
     "diagnosis": _DIAGNOSIS,
     "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, issue was, problem was, fix is, fix was, due to,
         turns out, which means, this means, that's why, the reason, failure is, failed with, bug, requires""",

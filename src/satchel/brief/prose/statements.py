@@ -25,7 +25,7 @@ K = dict(  # noqa: C408
     dec=1.25,
     code=1.1,
     echo=0.6,
-    plan=0.7,
+    plan=0.7, status=1.1, closed=0.85, now=1.15,
 )
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
 
@@ -62,15 +62,17 @@ class _Claim(Struct):
 def statements(messages: Sequence[Message]) -> list[Statement]:
     """In order, without narration, old guesses, old progress reports and what a later statement overturns."""
     read: list[tuple[Message, float, list[Passage], list[list[_Claim]]]] = []
+    turns = 0  # that have ended since
     stretch, ahead = 0, 0  # `ahead` counts the messages from this one to the end of its stretch
     for age, message in enumerate(reversed(messages)):
         stretch, ahead = (stretch + 1, 0) if message.final or message.before_edit else (stretch, ahead + 1)
+        turns += message.final
         parts = passages(_ends(message.text))
         claims = [[_claim(text, message, stretch, is_live=age < _LIVE) for text in part.sentences] for part in parts]
         if not message.final and any("waver" in part[0].kinds for part in claims[1:] if part):
             for claim in chain.from_iterable(claims):  # it was thinking aloud, and only a verdict is worth keeping
                 claim.text = claim.text if "diagnosis" in claim.kinds else ""
-        read.insert(0, (message, _weight(message, age, ahead), parts, claims))
+        read.insert(0, (message, _weight(message, age, ahead, turns), parts, claims))
     _overturn([claim for *_, claims in read for part in claims for claim in part if claim.text])
     return [statement for each in read for statement in _assembled(*each) if statement.worth]
 
@@ -82,9 +84,10 @@ def _ends(text: str) -> str:
     return head + "\n```" * (head.count("```") % 2) + "".join(tail.partition("\n#")[1:])
 
 
-def _weight(message: Message, age: int, ahead: int) -> float:
+def _weight(message: Message, age: int, ahead: int, turns: int) -> float:
     """A search ends in an edit or an answer, and what was said on the way there counts for less."""
     kind = K["rep"] if message.is_report else K["fin"] if message.final else K["way"] + K["way2"] / (1 + ahead / 2)
+    kind *= 1 if message.final else K["closed"] if turns else K["now"]
     spread = min(1, 900 / min(len(message.text) + 1, LONGEST)) ** K["spread"]  # a long reply says less in each line
     doubted = 0.4 if "objection" in cues.read(message.answer[:60])[0] else 1
     return float(kind * spread * doubted * (K["old"] + (1.2 - K["old"]) / (1 + age / K["half"])))
@@ -101,11 +104,14 @@ def _claim(text: str, message: Message, stretch: int, *, is_live: bool) -> _Clai
             kinds, terms = cues.read(text := stated)
     if "filler" in kinds or ("flourish" in kinds and len(terms) < 5 and not text.endswith(":")):
         text = ""
+    elif "unsaved" in kinds and not is_live and len(terms) < 10:
+        text = ""  # the brief has git's own word on that
     elif "question" in kinds:
         text = text if is_settled and not message.answer else ""
     elif not is_settled and ("waver" in kinds or (not is_live and not kinds.isdisjoint(("guess", "progress")))):
         text = ""
     worth *= K["cause"] if "cause" in kinds else K["dec"] if "decision" in kinds else 1
+    worth *= 1 if is_live else 0.4 if "progress" in kinds else K["status"] if "status" in kinds else 1
     worth *= min(len(terms), 25) / 10 * (K["code"] if "`" in text or "://" in text else 1)
     return _Claim(text, message.number, -1 if message.is_report else stretch, kinds, terms, worth)
 

@@ -25,8 +25,8 @@ def changes_section(found: Snapshot) -> Section:
         name, ref = _name(facts, path), f"[e{facts.changes[path].numbers[-1]}]"
         names, lines = symbols.get(path, []), [f"- {name} {ref}"]
         lines += [f"- {name} ({listed(names, most)}) {ref}" for most in (3, 7, 12) if names]
-        if age < 3 and (edit := found.last_edit(path, names)):
-            lines.append(f"{lines[-1]}; {edit}")
+        if age < 3 and (edit := found.last_edit(path)):
+            lines.append(f"{lines[-1]}; its last edit wrote {edit}")
         gains = [fading((len(more) - len(less)) / 50, age + 4 * n, 5) for n, (less, more) in enumerate(pairwise(lines))]
         if age < 3 and edit:
             gains[-1] = fading((len(lines[-1]) - len(lines[-2])) / 55, age, 2)

@@ -34,7 +34,7 @@ def checks_section(facts: Facts, checks: list[Standing]) -> Section:
         runs = len(facts.checks.get(standing.check.key, ()))
         worth = fading(URGENT, age, 1) if is_latest else fading(1.5 + 1.5 * log2(runs or 1), age, 5)
         line = facts.brief_paths(_check_line(facts, standing, terse=not is_latest and not standing.error))
-        if standing.error and errors < 2 and age < 8:
+        if standing.error and not _is_retried(standing, checks) and errors < 2 and age < 8:
             errors += 1
             lines = [facts.brief_paths(line) for line in standing.error]
             gain = fading(12, age + len(standing.changed), 2)
@@ -43,6 +43,13 @@ def checks_section(facts: Facts, checks: list[Standing]) -> Section:
             items.append(item(worth, line))
     least = sorted((entry.versions[0][0] for entry in items), reverse=True)[:_MOST_CHECKS][-1:]
     return Section("Checks (newest first)", [entry for entry in items if entry.versions[0][0] >= least[0]], "checks")
+
+
+def _is_retried(standing: Standing, checks: list[Standing]) -> bool:
+    """Whether a test that its error names has since passed by itself."""
+    passed = (other.check for other in checks[: checks.index(standing)] if other.check.verdict == "passed")
+    names = {word for check in passed for part in check.parts for word in part.words if len(word) > 12 and "/" not in word}
+    return any(name in line for name in names for line in standing.error[:1])
 
 
 def _check_line(facts: Facts, standing: Standing, *, terse: bool) -> str:

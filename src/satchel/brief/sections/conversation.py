@@ -42,7 +42,7 @@ def goal(facts: Facts) -> Said | None:
     asked = [said for said in facts.said if said.prompt.via in OPENS_TURN]
     if declared := [said for said in asked if said.prompt.text.startswith("/goal ")]:
         return declared[-1]
-    if facts.task_text or facts.began_with_plan:
+    if facts.task_text or facts.opening_plan:
         return None
     requests = (said for said in asked if " " in said.prompt.text.strip() and said.rules != [said.prompt.text])
     return next((said for said in requests if stands_alone(said.prompt.text)), None)
@@ -73,10 +73,10 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
         label = f"The session started from this, which is not the user's own words [e{facts.task}]:\n"
         short, medium, full = (label + indented(task, limit) for limit in (100, 900, 3000))
         start.append(item(URGENT, short, (URGENT, medium), (16, full)))
-    elif facts.proposal and facts.began_with_plan:
-        start.append(item(RULE, f"Carry out the plan below, which the user approved [e{facts.proposal.call.number}]"))
+    elif plan := facts.opening_plan:
+        start.append(item(RULE, f"A plan that the user approved: {plan.label} [e{plan.number}]"))
     if first and first not in now and first.prompt.number not in shown:
-        start.append(_request(first, "", RULE))
+        start.append(_request(first, "", RULE, 1 if first is continued else 0.3))
     for index, said in enumerate(now):
         lead = _lead(said, first=index == 0 or now[index - 1].prompt.via == "queued")
         if said.prompt.number in shown and len(said.prompt.text) > 240:
@@ -102,11 +102,11 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
     )
 
 
-def _request(said: Said, lead: str, worth: float) -> Item:
+def _request(said: Said, lead: str, worth: float, detail: float = 1) -> Item:
     is_pasted = is_paste(said.prompt.text)
-    sizes = [(worth, 80), (worth, 240), (RULE / 2, _WHOLE), (4 if is_pasted else URGENT, 1500)]
+    sizes = [(worth, 80), (worth, 240), (RULE / 2, _WHOLE), (detail * (4 if is_pasted else URGENT), 1500)]
     versions = [(gain, lead + _excerpt(said, limit)) for gain, limit in sizes]
-    whole = [] if is_pasted else [(min(len(said.prompt.text), _LONGEST) / 180, lead + _excerpt(said, _LONGEST))]
+    whole = [] if is_pasted else [(min(len(said.prompt.text), _LONGEST) / 180 * detail**0.5, lead + _excerpt(said, _LONGEST))]
     return item(*versions[0], *versions[1:], *whole)
 
 

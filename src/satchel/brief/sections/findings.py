@@ -31,9 +31,11 @@ def findings_section(found: Snapshot, others: Iterable[Section], focus: str = ""
     said = statements([replace(message, text=facts.brief_paths(printable(message.text))) for message in messages])
     for age, number in enumerate(sorted(labels, reverse=True)):
         reported = [statement for statement in said if statement.number == number]
-        for statement in (*reported[:2], *reported[-1:]):
-            statement.worth *= fading(2, age, 6)  # a report's first and last words are its verdict
-        for surplus in sorted(reported, key=lambda one: -one.worth / len(one.text))[_FROM_A_REPORT:]:
+        is_fresh = all(message.number < number for message in facts.messages[-1:])  # the agent has not answered it yet
+        for statement in reported:
+            is_verdict = any(statement is one for one in (*reported[:3], *reported[-2:]))
+            statement.worth *= (fading(2.2, age, 6) if is_verdict else 1) * (2 if is_fresh else 1)
+        for surplus in sorted(reported, key=lambda one: -one.worth / len(one.text))[_FROM_A_REPORT * (1 + is_fresh) :]:
             surplus.worth = 0
     quoted = " ".join(entry.versions[-1][1] for section in others for entry in section.items)
     shown = " ".join(quoted.replace("**", "").split())

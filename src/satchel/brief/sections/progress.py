@@ -42,12 +42,13 @@ def todo_section(facts: Facts, *, with_done: bool = True) -> Section:
 
 def unfinished(facts: Facts) -> list[Step]:
     """Calls with no result. A read that was dropped in an earlier turn has left nothing to wonder about."""
-    turn = facts.turn_start
+    turn, ran = facts.turn_start, {step.call.command: step.number for step in facts.recent if step.finished and step.check}
     return [
         step
         for step in facts.pending
         if not step.call.agent
         and not step.call.undone
+        and ran.get(step.call.command, 0) < step.number
         and step.call.action not in ("propose", "plan")
         and (step.call.action in ("shell", "edit", "subagent") or step.call.number > turn)
     ]

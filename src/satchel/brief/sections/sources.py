@@ -123,7 +123,10 @@ def _review(found: Snapshot, asked: str, since: int) -> list[Item]:
         if re.search(r"(?i)comments|review_?threads", step.call.command or found.text_of(step.call.number)):
             texts = posts(step.output(found.text_of))
             if inline := [(place, text) for place, text in texts if place]:
-                return _posted(found, f"- Review comments that were open at [e{step.number}]:", inline[-10:], 1.2)
+                changes = (found.facts.changes.get(place.partition(":")[0]) for place, _ in inline)
+                is_begun = all(touch and touch.numbers[-1] > step.number for touch in changes)
+                title = f"- Review comments that were open at [e{step.number}]{'; their files have been edited since' * is_begun}:"
+                return _posted(found, title, inline[-10:], 0.7 if is_begun else 1.2)
             if texts:
                 break
     return []
