@@ -48,7 +48,7 @@ def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
         changes.read_section(facts),
         changes.changes_section(found),
         commands.commands_section(found, progress.last_steps(facts)),
-        commands.checks_section(facts, found.checks),
+        commands.checks_section(found),
         progress.unfinished_section(facts),
         notes("Next steps", "next", *progress.todo_section(facts, with_done=False).items),
         stop,

@@ -77,7 +77,7 @@ def work_sections(found: Snapshot) -> list[Section]:
         progress.todo_section(facts),
         changes.changes_section(found),
         commands.commands_section(found, progress.last_steps(facts)),
-        commands.checks_section(facts, found.checks),
+        commands.checks_section(found),
         progress.unfinished_section(facts),
     ]
 

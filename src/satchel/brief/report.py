@@ -105,7 +105,7 @@ def _work(found: Snapshot) -> tuple[list[ChangeFields], list[CheckFields], list[
     changes, symbols = found.facts.changes.items(), found.symbols(list(found.facts.changes))
     return (
         [
-            ChangeFields(path, [name.partition(" = ")[0] for name in symbols[path]], _ref(found, touch.numbers[-1]))
+            ChangeFields(path, symbols[path], _ref(found, touch.numbers[-1]))
             for path, touch in changes
         ],
         [

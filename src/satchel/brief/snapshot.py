@@ -1,7 +1,6 @@
 """Everything that a brief or a handoff is made from, read once from the log and the working tree."""
 
 import os
-import re
 import time
 from math import inf
 from pathlib import Path
@@ -12,11 +11,10 @@ from msgspec.structs import replace
 from satchel.activity.steps import TextOf
 from satchel.activity.stored import texts
 from satchel.base.paths import is_absolute
-from satchel.base.text import one_line
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
 from satchel.brief.prose import cues
-from satchel.brief.prose.documents import DOCUMENTS
+from satchel.brief.prose.edits import surviving
 from satchel.brief.sections.corrections import Correction, corrections
 from satchel.brief.status import Standing, check_status
 from satchel.brief.tree import Tree, look
@@ -24,13 +22,8 @@ from satchel.log.derived import Derived
 from satchel.log.patches import Change, read_patch
 from satchel.log.store import Log, Session
 
-_EDITS_A_FILE = 6
+_EDITS_A_FILE = 12
 _SYMBOLS_VERSION = 1
-# A name that is given a plain value at the top of a file, or in a block of constants.
-_CONSTANT = (
-    r"(?m)^(?:(?:export |pub )?(?:const|static) |\t(?=[A-Z]\w+ += )|(?=[A-Z][A-Z_\d]+\b))"
-    r"""(\w+)(?:: [\w&]+)? += ("[^"\n]{0,40}"|'[^'\n]{0,40}'|\d[\w. *]{0,30}\b|[Tt]rue|[Ff]alse)[;,]? *(?:(?://|#).*)?$"""
-)
 
 
 class Snapshot(msgspec.Struct):
@@ -44,6 +37,7 @@ class Snapshot(msgspec.Struct):
     checks: list[Standing] = []
     corrections: list[Correction] = []
     known: set[str] = set()  # the terms of a summary that the reader has beside the brief
+    patches: dict[str, list[tuple[int, Change]]] = {}
 
     def has_time(self, part: str) -> bool:
         """Whether a slow part may begin. The brief names those that may not."""
@@ -72,13 +66,6 @@ class Snapshot(msgspec.Struct):
             kept.save(key, msgspec.json.encode(now))
         return {path: now.get(mark, []) for path, mark in marks.items()}
 
-    def last_edit(self, path: str) -> str:
-        """What the last edit to a file wrote, if that is a line or two."""
-        added = [line.strip() for change in self._changes(path, 1) for line in _added(change)]
-        added = [line for line in added if len(line.strip("{}()[];, ")) > 3]
-        is_short = 0 < len(added) <= 2 and len("".join(added)) <= 160
-        return " and ".join(f"`{one_line(line, 160)}`" for line in added) if is_short else ""
-
     def _mark(self, path: str) -> str:
         """It differs whenever the file or its edits do."""
         try:
@@ -87,35 +74,23 @@ class Snapshot(msgspec.Struct):
             stat = None
         return ascii((path, self.facts.changes[path].numbers[-1], stat and (stat.st_mtime_ns, stat.st_size)))
 
-    def _changes(self, path: str, edits: int) -> list[Change]:
-        patches = map(self.text_of, self.facts.changes[path].numbers[-edits:])
-        return [c for patch in patches for c in read_patch(patch[:50_000]) if self.facts.relative(c.path) == path]
+    def edits(self, path: str) -> list[tuple[int, Change]]:
+        """The latest changes to a file, oldest first, each with its call's number."""
+        if path not in self.patches:
+            numbers = self.facts.changes[path].numbers[-_EDITS_A_FILE:]
+            made = ((n, change) for n in numbers for change in read_patch(self.text_of(n)[:50_000]))
+            self.patches[path] = [(n, change) for n, change in made if self.facts.relative(change.path) == path]
+        return self.patches[path]
 
     def _touched(self, path: str) -> list[str]:
-        """As the file is now or, without it, as the edits themselves show. A new constant comes with its value."""
+        """As the file is now or, without it, as the edits themselves show."""
         from satchel.code.syntax.edits import defined_symbols, touched_symbols
 
-        changes = self._changes(path, _EDITS_A_FILE)[::-1]
-        if path.endswith(DOCUMENTS):
-            titles = (line.lstrip("# ") for change in changes for line in _added(change) if re.match("##? ", line))
-            return [f'"{one_line(title, 70)}"' for title in dict.fromkeys(titles)][:3]
-        root = None if is_absolute(path) else self.root
-        names = touched_symbols(root / path, changes) if root else defined_symbols(path, changes)
-        values: dict[str, str] = {}
-        for change in reversed(changes):
-            values = {name: value for name, value in values.items() if name not in _removed(change)}
-            values |= dict(re.findall(_CONSTANT, "\n".join(_added(change))))
-        constants = [f"{name} = {value}" for name, value in values.items()][:2]
-        return [*constants, *(name for name in names if name not in values)]
-
-
-def _added(change: Change) -> list[str]:
-    before = set((change.old or "").split("\n"))
-    return [line for line in change.new.split("\n") if line not in before]
-
-
-def _removed(change: Change) -> str:
-    return "\n".join(_added(Change(change.path, change.new, change.old or "")))
+        changes = [change for _, change in self.edits(path)]
+        if self.root and not is_absolute(path):
+            return touched_symbols(self.root / path, reversed(changes))
+        kept = "\n".join(surviving(changes))
+        return [name for name in defined_symbols(path, reversed(changes)) if name.rpartition(".")[2] in kept]
 
 
 def take_snapshot(

@@ -7,6 +7,7 @@ import re
 from itertools import pairwise
 
 LEANING = ("This ", "That ", "That's ", "That’s ", "It ", "It's ", "These ", "Those ", "They ", "But ", "So ", "Then ")
+_SUBORDINATE = ("Because", "Since", "While", "If ", "Once", "After", "Before", "When", "Given", "To ", "With ")
 _WAVERING = ("Wait,", "Wait —", "But wait", "Actually,", "Actually w", "But actually", "Hmm", "But hold on", "Or maybe")
 
 _PROGRESS = """still running, still pending, is pending, are pending, still waiting, waiting for, waiting on, queued,
@@ -23,7 +24,7 @@ _LISTS = {
         is up, is down, works, broken, unresolved, resolved, uncommitted, committed, pushed, merged""",
     "unsaved": "uncommitted, not committed, haven't committed, not pushed, haven't pushed, remain local",
     "diagnosis": _DIAGNOSIS,
-    "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, issue was, problem was, fix is, fix was, due to,
+    "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, so that, otherwise, to avoid, to prevent, preventing, issue was, problem was, fix is, fix was, due to,
         turns out, which means, this means, that's why, the reason, failure is, failed with, bug, requires""",
     "decision": """instead, rather than, decided, decision, agreed, recommend, recommendation, chose, deferred,
         rejected, on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only,
@@ -33,6 +34,7 @@ _LISTS = {
         turned out, ruled out, after all, scratch that, red herring, not the, isn't the, wasn't the, reverted,
         on reflection, superseded, supersedes, real cause, real issue, real problem, real bug, switching from,
         switched from, no longer""",
+    "filler": "complete picture, clear picture, full picture, good understanding, solid understanding, have everything",
     "past": "was, were, had, previously, before",
     "objection": "wrong, incorrect, that's not, thats not, not true, not what, nope, didn't work, still broken",
     "flourish": "let me, here's a, here is, here's the, here's what, feel free, hope this",
@@ -65,7 +67,10 @@ _INTENT = (
     r"\b(?:(?:[Nn]ow|[Nn]ext|[Ff]irst|[Tt]hen),? )?"
     r"(?:[Ll]et me|[Ll]et['’]s|I['’]ll|I will|I(?:['’]m| am) (?:\w+ )?\w+ing|I (?:also |still )?(?:need|want|should))\b"
 )
-_NARRATING = r"(?:Now|Next|Time to)\b(?! (?:the|it|all|that|they|there|both|we have|correctly)\b)|\w+ing\b.*\bnow\W*$"
+_NARRATING = (
+    r"(?:Now|Next|Time to)\b(?! (?:the|it|all|that|they|there|both|we have|correctly)\b)"
+    r"|[A-Z][a-z]+ing (?!.*(?:—|\b(?:is|are|was|were|has|does|did|would|will|can|\w+ed|(?:show|fail|give|work|mean|make)s)\b))"
+)
 
 
 def _words(text: str) -> list[str]:
@@ -97,7 +102,7 @@ def read(sentence: str) -> tuple[set[str], set[str]]:
         kinds.add("question")
     if sentence.startswith(_WAVERING):
         kinds.add("waver")
-    if (sentence.startswith(("Now", "Next", "Time")) or words[-1:] == ["now"]) and re.match(_NARRATING, sentence):
+    if (words[:1] in (["now"], ["next"], ["time"]) or "ing " in sentence[:14]) and re.match(_NARRATING, sentence):
         kinds.add("intent")
     return kinds, about
 
@@ -114,7 +119,8 @@ def split_intent(sentence: str) -> tuple[str, str]:
         return sentence, ""
     ahead = sentence[: start.start()].rstrip()
     clause = ahead.removesuffix(" so").removesuffix(" and").rstrip(",;—-– ")
-    return f"{clause} …" if len(clause) > 30 and clause != ahead else "", sentence[start.start() :]
+    is_clause = len(clause) > 30 and clause != ahead and not clause.startswith(_SUBORDINATE)
+    return f"{clause} …" if is_clause else "", sentence[start.start() :]
 
 
 def is_decision(intention: str, *, before_edit: bool) -> bool:

@@ -20,7 +20,10 @@ _CHOICE = r"(?i)^[\s#*|_(-]*(?:(?:option|issue|step) )?(?:#?\d\d?|[A-E])\**(?:[.
 def is_paste(text: str) -> bool:
     """Whether it is mostly a log or code, of which the opening and the end are enough."""
     sample = text[:4000]
-    return sum(map(sample.count, '0123456789/:(){}[]"=_|<>')) > len(sample) * 0.1
+    lines = sample.splitlines()
+    set_in = sum(line.startswith(("  ", "\t")) and not line.lstrip().startswith(("-", "*")) for line in lines)
+    is_dense = sum(map(sample.count, '0123456789/:(){}[]"=_|<>')) > len(sample) * 0.1
+    return is_dense or set_in > max(4, len(lines) / 3)
 
 
 def _word_count(text: str) -> int:
@@ -31,7 +34,7 @@ def _word_count(text: str) -> int:
 def stands_alone(text: str) -> bool:
     """False for a reply such as `yes`, `1` or `skip 5 and do the rest`, which means nothing without its question."""
     words = _word_count(text)
-    if words > 25 or len(text) > 400 or text.startswith("/"):
+    if words > 25 or len(text) > 400 or text.startswith("/") or ("://" in text and not holds(text.lower(), _ASSENT)):
         return True
     return not (words <= 2 or holds(text.lower(), _ASSENT) or (words <= 9 and holds(text.lower(), _POINTER)))
 

@@ -68,7 +68,7 @@ def statements(messages: Sequence[Message]) -> list[Statement]:
         stretch, ahead = (stretch + 1, 0) if message.final or message.before_edit else (stretch, ahead + 1)
         turns += message.final
         parts = passages(_ends(message.text))
-        claims = [[_claim(text, message, stretch, is_live=age < _LIVE) for text in part.sentences] for part in parts]
+        claims = [[_claim(text, message, stretch, turns, is_live=age < _LIVE) for text in part.sentences] for part in parts]
         if not message.final and any("waver" in part[0].kinds for part in claims[1:] if part):
             for claim in chain.from_iterable(claims):  # it was thinking aloud, and only a verdict is worth keeping
                 claim.text = claim.text if "diagnosis" in claim.kinds else ""
@@ -93,16 +93,16 @@ def _weight(message: Message, age: int, ahead: int, turns: int) -> float:
     return float(kind * spread * doubted * (K["old"] + (1.2 - K["old"]) / (1 + age / K["half"])))
 
 
-def _claim(text: str, message: Message, stretch: int, *, is_live: bool) -> _Claim:
+def _claim(text: str, message: Message, stretch: int, turns: int, *, is_live: bool) -> _Claim:
     kinds, terms = cues.read(text)
     is_settled, worth = message.final or message.is_report, 1.0
     if "intent" in kinds and (not is_settled or "flourish" in kinds):
         stated, intention = cues.split_intent(text)
         if cues.is_decision(intention, before_edit=message.before_edit):
-            worth = 1 if stated else K["plan"]
+            worth = 1 if stated else K["plan"] * (0.7 if turns else 1)
         else:
             kinds, terms = cues.read(text := stated)
-    if "filler" in kinds or ("flourish" in kinds and len(terms) < 5 and not text.endswith(":")):
+    if ("filler" in kinds and len(terms) < 12) or ("flourish" in kinds and len(terms) < 5 and not text.endswith(":")):
         text = ""
     elif "unsaved" in kinds and not is_live and len(terms) < 10:
         text = ""  # the brief has git's own word on that

@@ -9,11 +9,14 @@ from satchel.base.paths import is_absolute
 from satchel.base.text import one_line, plural
 from satchel.brief.facts import Facts, Touch
 from satchel.brief.layout import URGENT, Item, Section, fading, item, listed
+from satchel.brief.prose import cues, edits
+from satchel.brief.prose.documents import DOCUMENTS
 from satchel.brief.snapshot import Snapshot
 from satchel.brief.tree import Tree
 
 _IN_FULL = 8  # files that have a line of their own
 _MOST_READ = 16
+K = {"why": 85, "what": 135}
 _LINK = r"https?://[\w./-]+/(?:(?:pull|issues|merge_requests|discussions)/\d+|(?:issue|browse)/[A-Z]+-\d+)"
 
 
@@ -22,16 +25,7 @@ def changes_section(found: Snapshot) -> Section:
     latest = sorted(facts.changes, key=lambda path: facts.changes[path].moment, reverse=True)
     symbols = found.symbols([path for path in latest[:_IN_FULL] if not facts.changes[path].removed])
     for age, path in enumerate(latest[:_IN_FULL]):
-        name, ref = _name(facts, path), f"[e{facts.changes[path].numbers[-1]}]"
-        names, lines = symbols.get(path, []), [f"- {name} {ref}"]
-        lines += [f"- {name} ({listed(names, most)}) {ref}" for most in (3, 7, 12) if names]
-        if age < 3 and (edit := found.last_edit(path)):
-            lines.append(f"{lines[-1]}; its last edit wrote {edit}")
-        gains = [fading((len(more) - len(less)) / 50, age + 4 * n, 5) for n, (less, more) in enumerate(pairwise(lines))]
-        if age < 3 and edit:
-            gains[-1] = fading((len(lines[-1]) - len(lines[-2])) / 55, age, 2)
-        fuller = zip(gains, lines[1:], strict=True)
-        items.append(item(1 if path.startswith(SCRATCH) else fading(12, age, 8), f"- {name} {ref}", *fuller))
+        items += _file_items(found, path, symbols.get(path, []), age)
     folders = defaultdict(list)
     for path in latest[_IN_FULL:]:
         *above, folder, name = ["", *_name(facts, path).split("/")]
@@ -43,6 +37,35 @@ def changes_section(found: Snapshot) -> Section:
     return Section("Changes", items, "changes")
 
 
+def _file_items(found: Snapshot, path: str, symbols: list[str], age: int) -> list[Item]:
+    """The file with what changed in it. Under that, the reasons that its new comments give, and its last edit."""
+    facts, name = found.facts, _name(found.facts, path)
+    touch = facts.changes[path]
+    changes = [] if touch.removed else [change for _, change in found.edits(path)]
+    lines, is_document = edits.surviving(changes), path.endswith(DOCUMENTS)
+    titles = [f'"{one_line(line[2:], 80)}"' for line in lines if line.startswith("# ")][:1]
+    names = titles if is_document else edits.described(symbols, lines)
+    texts = [f"- {name}{f' ({listed(names, most)})' * bool(most and names)} [e{touch.numbers[-1]}]" for most in (0, 3, 7, 12)]
+    gains = (fading((len(more) - len(less)) / 50, age + 4 * n, 5) for n, (less, more) in enumerate(pairwise(texts)))
+    head = item(1 if path.startswith(SCRATCH) else fading(12, age, 8), texts[0], *zip(gains, texts[1:], strict=True))
+    if is_document:
+        return [head]
+    offers = []
+    for comment in dict.fromkeys(edits.comments(lines)[-30:]):
+        kinds, terms = cues.read(comment := one_line(comment, 260))
+        worth = len(comment) / (K["why"] if kinds & {"cause", "decision"} else K["what"]) * found.news(comment)
+        if len(terms) >= (4 if kinds & {"cause", "decision"} else 7) and "test" not in path.lower():
+            offers.append(Item([(fading(worth, age, 12), f"  Its new comment: {comment}")], "", head))
+    items = [head, *sorted(offers, key=lambda offer: -offer.versions[0][0])[:2]]
+    wrote = edits.code(changes[-1]) if changes and changes[-1].old is not None else []
+    since = sum(step.call.number > touch.numbers[-1] for step in facts.recent)
+    if wrote and age < 3 and (len(wrote) <= 2 or (len(wrote) <= 12 and not age)):
+        line = "  Its last edit wrote " + ", ".join(f"`{one_line(line, 130)}`" for line in wrote)
+        worth = len(line) / (65 if len(wrote) <= 2 else 85)
+        items.append(Item([(fading(worth, 8 * age + since, 30), line)], "", head))
+    return items
+
+
 def _name(facts: Facts, path: str) -> str:
     return facts.brief_paths(one_line(path, 300)) + " (removed)" * facts.changes[path].removed
 
@@ -51,7 +74,9 @@ def read_section(facts: Facts) -> Section:
     """Files that were only read, by folder, and the latest searches."""
     read = [path for path in facts.reads if path not in facts.changes and not is_absolute(path)]
     read.sort(key=lambda path: facts.reads[path].moment, reverse=True)
-    worth = {path: fading(0.9, age, 5) * min(len(facts.reads[path].numbers), 4) ** 0.6 for age, path in enumerate(read)}
+    last = facts.recent[-1].number if facts.recent else 0
+    ages = {path: place + max(last - facts.reads[path].numbers[-1], 0) / 25 for place, path in enumerate(read)}
+    worth = {path: fading(1, ages[path], 5) * min(len(facts.reads[path].numbers), 4) ** 0.6 for path in read}
     folders = defaultdict(list)
     for path in sorted(worth, key=lambda path: -worth[path])[:_MOST_READ]:
         folders[path[: path.rfind("/") + 1]].append(path)
@@ -90,7 +115,7 @@ def _links(found: Snapshot) -> list[Item]:
         for link in re.findall(_LINK, step.output(found.text_of))[-1:]:
             lines.pop(link, None)
             lines[link] = f"- opened {link} [e{step.number}]"
-    return [item(fading(5, age, 0.4), line) for age, line in enumerate([*reversed(lines.values())][:4])]
+    return [item(fading(3, age, 0.25), line) for age, line in enumerate([*reversed(lines.values())][:3])]
 
 
 def _stopped(facts: Facts, tree: Tree | None) -> list[Item]:

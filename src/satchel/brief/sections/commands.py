@@ -1,12 +1,13 @@
 """What was run: the checks and their open errors, the commands that work here, and those that do not."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from math import log2
 
 from satchel.activity.steps import Job, Kind, Step
 from satchel.base.patterns import holds
-from satchel.base.text import one_line, plural
+from satchel.base.text import one_line, plural, printable
 from satchel.brief.facts import Facts
 from satchel.brief.layout import URGENT, Item, Section, error_block, fading, item, listed
 from satchel.brief.snapshot import Snapshot
@@ -15,6 +16,7 @@ from satchel.log.references import call_title
 
 _MOST_CHECKS, _MOST_COMMANDS = 8, 10
 _PROBES = {"git", "satchel", "kill", "pkill", "pgrep", "lsof", "nc", "curl", "man", "col", "du", "ping", "jq", "seq"}
+_PROBES |= {"realpath", "awk"}
 # An error that tells how things are done here, and so still holds once it has been worked round.
 _OBSTACLE = (
     r"(?i)command not found|unrecognized|unknown (?:command|option|flag|json field)|unexpected argument|not allowed"
@@ -23,8 +25,9 @@ _OBSTACLE = (
 )
 
 
-def checks_section(facts: Facts, checks: list[Standing]) -> Section:
+def checks_section(found: Snapshot) -> Section:
     """The latest run of each kind and the errors still open. Of the others, those that are run again and again."""
+    facts, checks = found.facts, found.checks
     items: list[Item] = []
     kinds: set[Kind] = set()
     errors = 0
@@ -39,10 +42,18 @@ def checks_section(facts: Facts, checks: list[Standing]) -> Section:
             lines = [facts.brief_paths(line) for line in standing.error]
             gain = fading(12, age + len(standing.changed), 2)
             items.append(item(max(worth, gain), line, (gain, line + error_block(lines))))
+        elif age < 3 and standing.check.verdict == "passed" and (counts := _counts(standing.step.output(found.text_of))):
+            items.append(item(worth, line, (fading(0.9, age, 2), f"{line}; it printed `{counts}`")))
         else:
             items.append(item(worth, line))
     least = sorted((entry.versions[0][0] for entry in items), reverse=True)[:_MOST_CHECKS][-1:]
     return Section("Checks (newest first)", [entry for entry in items if entry.versions[0][0] >= least[0]], "checks")
+
+
+def _counts(output: str) -> str:
+    """The runner's own count of tests, if it gave just one."""
+    counts = re.findall(r"\b(?:[1-9]\d* pass(?:ed|ing)(?:[;,] \d+ (?:failed|skipped))*|Ran \d+ tests)", printable(output[-3000:]))
+    return counts[0] if len(counts) == 1 else ""
 
 
 def _is_retried(standing: Standing, checks: list[Standing]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from satchel.activity.steps import Step
+from satchel.base.paths import is_absolute
 from satchel.base.text import one_line
 from satchel.brief.layout import Section, fading, item
 from satchel.brief.prose.documents import DOCUMENTS
@@ -13,7 +14,7 @@ from satchel.brief.sections.findings import subagent_answer
 from satchel.brief.snapshot import Snapshot
 
 _STEPS, _MESSAGES, _MOST = 50, 25, 48
-_LEAST = 0.25
+_LEAST = 0.4
 _CHARACTERS = 6000  # of one call or reply
 _WORD = r"[A-Za-z_][\w.-]{4,50}\w"
 _CODE = r"[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]|[a-z]\.(?:[a-z]{2,3}|json|toml|yaml|java)$"
@@ -27,13 +28,13 @@ def names_section(found: Snapshot, shown: str) -> Section:
     said += [subagent_answer(facts, step, found.text_of) for step in steps[-10:] if step.call.action == "subagent" and step.outcome == "ok"]
     said.sort(reverse=True)
     used = [(number, text, 1.3) for number, text in said]
-    used += [(step.call.number, text, 1 if step.changes else 2) for step in steps if (text := _asked(found, step))]
+    used += [(step.call.number, text, 0.7 if step.changes else 2) for step in steps if (text := _asked(found, step))]
     scores: dict[str, float] = defaultdict(float)
     for age, (_, text, weight) in enumerate(sorted(used, reverse=True)):
         names = _names(text := text[:_CHARACTERS])
         for name in names:
             last = name.rpartition(".")[2]
-            is_local = last[0].islower() and len(last) > 4 and f"{name}(" not in text and weight == 1
+            is_local = last[0].islower() and len(last) > 4 and f"{name}(" not in text and weight < 1
             scores[name] += fading(weight, age, 8) / (1 + len(names) / 20) ** 0.5 * (0.4 if is_local else 1)
     have = {*re.findall(_WORD, shown)}
     wanted = sorted((name for name in scores if name not in have), key=lambda name: -scores[name])[:_MOST]
@@ -69,9 +70,13 @@ def _asked(found: Snapshot, step: Step) -> str:
 def _files(found: Snapshot, steps: list[Step]) -> Iterator[tuple[str, int, str]]:
     """Text that is known to come from one file, the latest first: edits and reads, then the lines that a search hit."""
     facts = found.facts
+
+    def is_aside(path: str) -> bool:
+        return is_absolute(facts.brief_paths(facts.relative(path)))
+
     for step in reversed(steps):
         paths = [*step.changes, *step.reads]
-        if len(paths) == 1 and not paths[0].endswith(DOCUMENTS) and (step.call.action != "shell" or not step.jobs):
+        if len(paths) == 1 and not paths[0].endswith(DOCUMENTS) and not is_aside(paths[0]) and (step.call.action != "shell" or not step.jobs):
             number = step.call.number if step.changes else step.number
             yield facts.brief_paths(facts.relative(paths[0])), number, found.text_of(number)[:40_000]
     for step in reversed(steps[-15:]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from satchel.activity.checks.outputs import error_lines, is_empty
+from satchel.activity.checks.outputs import error_lines, is_empty, shows_failure
 from satchel.activity.steps import Step
 from satchel.base.text import one_line
 from satchel.brief.facts import Facts
@@ -132,8 +132,11 @@ def _step_item(found: Snapshot, step: Step, age: int) -> Item:
     output = "" if step.check or step.reads or step.changes else facts.brief_paths(step.output(found.text_of))
     if step.outcome == "failed" and (error := error_lines(output, 4)):
         return item(worth, line, (fading(6, age, 1), line + error_block(error)))
-    if step.finished and step.call.action in ("shell", "search", "other") and not is_empty(output):
-        shown = f"\n  Its output (data):\n{indented(output, 400)}"
-        is_whole = len(output) <= 400
-        return item(worth, line, (fading(len(shown) / (70 if is_whole else 150), age, 2), line + shown))
+    if step.finished and step.call.action in ("shell", "search", "other") and not is_empty(output) and output[:1] != "<":
+        is_unread = all(message.number < step.number for message in facts.messages[-1:])
+        is_long = len(output) > (700 if is_unread else 400)
+        lines = "\n".join(one_line(line, 200) for line in error_lines(output, 4)) if is_long and shows_failure(output) else ""
+        shown = f"\n  Its output (data):\n{indented(lines or output, 400 if is_long else 700)}"
+        gain = len(shown) / (170 if is_long and not lines else 85) * (1.5 if is_unread else 1)
+        return item(worth, line, (fading(gain, age, 3), line + shown))
     return item(worth, line)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from satchel.activity.steps import Step
 from satchel.base.text import one_line
 from satchel.brief.layout import URGENT, Item, Section, fading, indented, item
+from satchel.brief.prose import cues
 from satchel.brief.prose.documents import DOCUMENTS, is_ticked, parts, posts, without_line_numbers
 from satchel.brief.sections.conversation import current, goal, last_standalone
 from satchel.brief.snapshot import Snapshot
@@ -42,15 +43,18 @@ def _proposal(found: Snapshot, weight: float) -> list[Item]:
         URGENT, f"- The agent proposed a plan{f' {ago} requests ago' * (ago > 2)} [e{step.call.number}]: {standing}"
     )
     plan = "" if step.outcome == "refused" else found.text_of(step.call.number)
-    return [head, *_quoted(found, head, plan, fading(1.2 * weight, ago, 4), step.call.number)]
+    return [head, *_quoted(found, head, plan, fading(1.35 * weight, ago, 4), step.call.number)]
 
 
 def _quoted(found: Snapshot, head: Item, document: str, weight: float, number: int) -> Iterator[Item]:
-    """Each part's opening, then the whole of it. A part whose files have been changed since has less to tell."""
+    """Each part's opening, then the whole of it. A part that is done, by the to-do list or its files, says less."""
     changed = {path.rpartition("/")[2] for path, touch in found.facts.changes.items() if touch.numbers[-1] > number}
+    todos = [(cues.terms(todo.text), 0.7 if todo.status == "done" else 1.5) for todo in found.facts.plan.values()]
     for place, part in enumerate(part for part in parts(document)[:_PARTS] if not is_ticked(part)):
         named = {word.rpartition("/")[2] for word in re.findall(r"`([\w./-]+\.\w{1,4})[`:]", part[:3000])}
         worth = weight * found.news(part) * (0.6 if named and named <= changed else 1) * (1.3 if place < 2 else 1)
+        about = cues.terms(part[:200])
+        worth *= next((left for terms, left in todos if len(terms & about) >= max(2, len(terms) / 2)), 1)
         part = found.facts.brief_paths(part.replace("**", ""))
         short, full = indented(_opening(part, 330), 400), indented(part, 3000)
         yield Item(
@@ -59,8 +63,8 @@ def _quoted(found: Snapshot, head: Item, document: str, weight: float, number: i
 
 
 def _opening(text: str, limit: int) -> str:
-    """Its first lines or sentences, short of any code."""
-    text = text.partition("\n```")[0].rstrip()
+    """Its first lines or sentences, short of any long block of code."""
+    text = re.sub(r"(?s)```.*?```", lambda block: block[0] if len(block[0]) < 150 else "\0", text).partition("\0")[0].rstrip()
     end = max(text.rfind("\n", limit // 3, limit), text.rfind(". ", limit // 3, limit) + 1)
     return text if len(text) <= limit else f"{text[: end if end > 0 else limit].rstrip()} …"
 
@@ -121,14 +125,14 @@ def _review(found: Snapshot, asked: str, since: int) -> list[Item]:
         return []
     for step in _fetches(found, since)[::-1][:60]:
         if re.search(r"(?i)comments|review_?threads", step.call.command or found.text_of(step.call.number)):
-            texts = posts(step.output(found.text_of))
+            texts = posts(output := step.output(found.text_of))
             if inline := [(place, text) for place, text in texts if place]:
                 changes = (found.facts.changes.get(place.partition(":")[0]) for place, _ in inline)
                 is_begun = all(touch and touch.numbers[-1] > step.number for touch in changes)
                 title = f"- Review comments that were open at [e{step.number}]{'; their files have been edited since' * is_begun}:"
                 return _posted(found, title, inline[-10:], 0.7 if is_begun else 1.2)
-            if texts:
-                break
+            if "isResolved" in output:
+                break  # every thread was closed
     return []
 
 
