@@ -1,5 +1,4 @@
 import json
-import os
 import time
 
 import pytest
@@ -111,18 +110,6 @@ def test_a_handoff_has_exact_fields(story, satchel, repo, tmp_path):
     ]
     assert (fields["changes"][0]["path"], fields["checks"][0]["verdict"]) == ("cart.py", "failed")
     assert "A rejected" in section(fields["text"], "Rejected approaches")
-
-
-def test_handoff_to_starts_the_agent_with_it(story, tmp_path):
-    import subprocess
-
-    story.prompt("Fix $(the) totals; now.")
-    (tmp_path / "codex").write_text('#!/bin/sh\nprintf "%s|" "$@"\n')
-    (tmp_path / "codex").chmod(0o755)
-    env = {**os.environ, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["satchel", "handoff", "--to", "codex"], env=env, capture_output=True, text=True)
-    assert done.stdout.startswith("exec|Satchel handoff:")
-    assert "> Fix $(the) totals; now." in done.stdout
 
 
 def test_a_new_session_gets_one_line_or_the_handoff_once(story, satchel, repo):

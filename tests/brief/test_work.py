@@ -49,9 +49,10 @@ def test_changes_leave_out_what_failed_and_name_symbols(story, brief, repo):
     story.tool("Edit", {"file_path": "tax.py"}, "String not found", error=True).shell("rm old.py").shell(
         "rm no.py", "", 1
     )
-    assert section(brief(), "Changes").splitlines()[1:3] == [
+    assert section(brief(), "Changes").splitlines()[1:4] == [
         "- old.py (removed) [e7]",
-        "- cart.py (Cart.total) [e3]; its last edit wrote `return round(self.sum)`",
+        "- cart.py (Cart.total) [e3]",
+        "  Its last edit wrote `return round(self.sum)`",
     ]
     assert "tax.py" not in section(brief(), "Changes")
 

@@ -103,7 +103,7 @@ def _offers(sections: Sequence[Section], focus: str) -> list[tuple[Section, Item
             best, before = float("inf"), ""
             above = sum(len(parent.versions[0][1]) for parent in _parents(entry)) // 2  # its siblings share them
             for version, (worth, text) in enumerate(entry.versions):
-                boost = _FOCUS if matches(text, wanted) and not matches(before, wanted) else 1
+                boost = _FOCUS if wanted and matches(text, wanted) and not matches(before, wanted) else 1
                 best = min(best, worth * boost / (len(text) - len(before) + (0 if version else above + 8)))
                 offers.append((best, (section, entry, version)))
                 before = text

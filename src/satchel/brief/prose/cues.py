@@ -24,7 +24,8 @@ _LISTS = {
         is up, is down, works, broken, unresolved, resolved, uncommitted, committed, pushed, merged""",
     "unsaved": "uncommitted, not committed, haven't committed, not pushed, haven't pushed, remain local",
     "diagnosis": _DIAGNOSIS,
-    "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, so that, otherwise, to avoid, to prevent, preventing, issue was, problem was, fix is, fix was, due to,
+    "cause": f"""{_DIAGNOSIS}, because, cause, causes, caused, so that, otherwise, to avoid, to prevent,
+        preventing, issue was, problem was, fix is, fix was, due to,
         turns out, which means, this means, that's why, the reason, failure is, failed with, bug, requires""",
     "decision": """instead, rather than, decided, decision, agreed, recommend, recommendation, chose, deferred,
         rejected, on purpose, intentionally, deliberately, must, won't, cannot, can't, doesn't, isn't, never, only,
@@ -34,7 +35,8 @@ _LISTS = {
         turned out, ruled out, after all, scratch that, red herring, not the, isn't the, wasn't the, reverted,
         on reflection, superseded, supersedes, real cause, real issue, real problem, real bug, switching from,
         switched from, no longer""",
-    "filler": "complete picture, clear picture, full picture, good understanding, solid understanding, have everything",
+    "filler": """complete picture, clear picture, full picture, good understanding, solid understanding, now i,
+        comprehensive understanding, have everything, have enough, i've thoroughly""",
     "past": "was, were, had, previously, before",
     "objection": "wrong, incorrect, that's not, thats not, not true, not what, nope, didn't work, still broken",
     "flourish": "let me, here's a, here is, here's the, here's what, feel free, hope this",
@@ -52,7 +54,7 @@ _COMMON = _set("""the, and, for, that, this, with, from, are, was, were, has, ha
     i'll, let, all, can, will, would, should, there, their, they, then, than, when, which, what, also, just, into, been,
     does, you, your, our, here, these, those, only, any, some, one, out, via, how, why, use, uses, using, still,
     already, see, need, needs, like, both, each, more, good, great, right, well, very, that's, there's, here's,
-    actually""")
+    actually, i've""")
 _FILLER = _set("""perfect, excellent, okay, got, found, interesting, understood, wait, progress, nice, catch, point,
     question, call, idea, you're, absolutely, sure, thank, analysi, challenge, exactly, agreed, yeah, finally, clear,
     understand, confirmed, make, sense, done, picture, full, happening""")
@@ -62,19 +64,20 @@ _CHANGES = _set("""add, adding, fix, fixing, use, switch, switching, replace, re
     wrap, restore, rewrite, disable, defer, split, simplify, replying, resolving""")
 _REASONS = _set("because, instead, rather than, since, so that, to avoid, so it, without")
 _DENIALS = _set("not, no, never, isn't, aren't, doesn't, don't, wasn't, didn't, cannot, can't, won't")
-_SPACES = str.maketrans("’" + '`*"()[]{},;:!?—–|<>=/.', "'" + " " * 22)
+_SPACES = bytes.maketrans(b'`*"()[]{},;:!?|<>=/.', b" " * 20)
 _INTENT = (
     r"\b(?:(?:[Nn]ow|[Nn]ext|[Ff]irst|[Tt]hen),? )?"
     r"(?:[Ll]et me|[Ll]et['’]s|I['’]ll|I will|I(?:['’]m| am) (?:\w+ )?\w+ing|I (?:also |still )?(?:need|want|should))\b"
 )
 _NARRATING = (
     r"(?:Now|Next|Time to)\b(?! (?:the|it|all|that|they|there|both|we have|correctly)\b)"
-    r"|[A-Z][a-z]+ing (?!.*(?:—|\b(?:is|are|was|were|has|does|did|would|will|can|\w+ed|(?:show|fail|give|work|mean|make)s)\b))"
+    r"|[A-Z][a-z]+ing (?!.*(?:—|\b(?:is|are|was|were|has|does|did|would|will|can|\w+ed"
+    r"|(?:show|fail|give|work|mean|make)s)\b))"
 )
 
 
 def _words(text: str) -> list[str]:
-    return text.lower().translate(_SPACES).split()
+    return text.lower().replace("’", "'").replace("—", " ").encode(errors="replace").translate(_SPACES).decode().split()
 
 
 def _phrases(words: list[str]) -> set[str]:

@@ -22,9 +22,9 @@ def without_line_numbers(text: str) -> str:
 
 
 def parts(document: str) -> list[str]:
-    """A Markdown document, split at the headings outside its code."""
+    """A Markdown document, without its front matter, split at the headings outside its code."""
     found = [""]
-    for piece in re.split(_TITLE, document[:_LONGEST]):
+    for piece in re.split(_TITLE, re.sub(r"(?s)\A---\n.{0,2000}?\n---\n", "", document[:_LONGEST])):
         if found[-1].count("```") % 2 or "\n" not in found[-1].strip():
             found[-1] += piece
         else:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby
+from textwrap import dedent
 
 from satchel.log.patches import Change
 
@@ -14,7 +15,7 @@ _CONSTANT = (
 )
 _DEFINITION = r"\b(def|fn|func|function|class|struct|enum|trait|interface|type) (\w+)"
 _COMMENT = ("// ", "/// ", "# ", "* ", "/** ", "-- ")
-_IMPORT = ("import ", "from ", "use ", '"', "#include")
+_ASIDE = (*_COMMENT, "import ", "from ", "use ", '"', "#include")
 
 
 def added(change: Change) -> list[str]:
@@ -38,16 +39,23 @@ def described(names: list[str], lines: list[str]) -> list[str]:
     kinds = {name: kind for kind, name in re.findall(_DEFINITION, text)}
     others = sorted((name for name in names if name not in values), key=lambda name: "test" in name[:5].lower())
     constants = [f"{name} = {value}" for name, value in values.items()][-3:]
-    return [*constants, *(f"{kinds[name]} {name}" if name in kinds else name for name in others)]
+    return [
+        *constants,
+        *(f"{kinds[name]} {name}" if name in kinds and n < 4 else name for n, name in enumerate(others)),
+    ]
 
 
 def comments(lines: list[str]) -> list[str]:
     """Each run of comment lines, on one line."""
     runs = groupby((line.strip() for line in lines), lambda line: line.startswith(_COMMENT))
-    return [" ".join(line.partition(" ")[2].removesuffix("*/") for line in run) for is_comment, run in runs if is_comment]
+    return [
+        " ".join(line.partition(" ")[2].removesuffix("*/") for line in run) for is_comment, run in runs if is_comment
+    ]
 
 
-def code(change: Change) -> list[str]:
-    """The lines that it added, but for brackets, imports and comments."""
-    lines = (line.strip() for line in added(change))
-    return [line for line in lines if len(line.strip("{}()[];, ")) > 3 and not line.startswith((*_IMPORT, *_COMMENT))]
+def written(change: Change) -> list[str]:
+    """The lines from the first that it added to the last, unless they only import or comment."""
+    new, lines = set(added(change)), change.new.split("\n")
+    places = [n for n, line in enumerate(lines) if line in new and line.strip() and not line.strip().startswith(_ASIDE)]
+    span = dedent("\n".join(lines[places[0] : places[-1] + 1])) if places and change.old is not None else ""
+    return [line for line in span.expandtabs(2).split("\n") if line.strip()]

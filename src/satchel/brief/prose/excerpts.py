@@ -17,10 +17,13 @@ def sentences(text: str) -> list[str]:
         elif start != ">":
             lines.append(line)
         wrapped = 60 <= len(line) <= 100 and start != ">" and not line.rstrip().endswith((".", "?", "!"))
-    prose = "\0".join(lines)
+    return split_sentences("\0".join(lines))
+
+
+def split_sentences(prose: str) -> list[str]:
     for end in (". ", "! ", "? ", "。", "！", "？"):
         prose = prose.replace(end, f"{end}\0")
-    for short in ("e.g. ", "i.e. ", "etc. ", "vs. "):
+    for short in ("e.g. ", "i.e. ", "etc. ", "vs. ") if "\0" in prose else ():
         prose = prose.replace(f"{short}\0", short)
     return [piece.strip() for piece in prose.split("\0") if piece.strip()]
 

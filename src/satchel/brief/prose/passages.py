@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from satchel.brief.prose.cues import LEANING
-from satchel.brief.prose.excerpts import sentences
+from satchel.brief.prose.excerpts import split_sentences
 
 _LONG = 320  # characters; a longer paragraph is split between sentences
 _INLINE = 160  # a code block of one line up to this long is a command or a name, and stays with its sentence
@@ -62,8 +62,11 @@ def _add(found: list[Passage], line: str, parent: int | None, bullet: str = "") 
     """Add a paragraph, and return the place of its last part."""
     first = len(found)
     found.append(Passage([], parent, bullet))
-    for sentence in sentences(_plain(line)):
-        if found[-1].sentences and len(found[-1].text) + len(sentence) > _LONG:
+    for sentence in split_sentences(_plain(line)):
+        if found[-1].sentences and found[-1].sentences[-1].count("`") % 2:  # the full stop was in code
+            found[-1].sentences[-1] += f" {sentence}"
+            continue
+        if len(line) > _LONG and found[-1].sentences and len(found[-1].text) + len(sentence) > _LONG:
             found.append(Passage([], len(found) - 1 if sentence.startswith(LEANING) else first, " " * len(bullet)))
         found[-1].sentences.append(sentence)
     found[-1].is_title = len(line) < 40 and found[-1].text.endswith((":", "："))

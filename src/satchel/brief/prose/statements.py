@@ -12,21 +12,6 @@ from satchel.brief.prose.passages import Passage, passages
 from satchel.brief.prose.requests import picked
 
 LONGEST = 9000  # characters that are read of one message: its opening and its end
-K = dict(  # noqa: C408
-    rep=0.6,
-    fin=1.3,
-    way=0.6,
-    way2=0.7,
-    spread=0.35,
-    old=0.6,
-    half=12,
-    ends=1.3,
-    cause=1.5,
-    dec=1.25,
-    code=1.1,
-    echo=0.6,
-    plan=0.7, status=1.1, closed=0.85, now=1.15,
-)
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
 
 
@@ -68,7 +53,9 @@ def statements(messages: Sequence[Message]) -> list[Statement]:
         stretch, ahead = (stretch + 1, 0) if message.final or message.before_edit else (stretch, ahead + 1)
         turns += message.final
         parts = passages(_ends(message.text))
-        claims = [[_claim(text, message, stretch, turns, is_live=age < _LIVE) for text in part.sentences] for part in parts]
+        claims = [
+            [_claim(text, message, stretch, turns, is_live=age < _LIVE) for text in part.sentences] for part in parts
+        ]
         if not message.final and any("waver" in part[0].kinds for part in claims[1:] if part):
             for claim in chain.from_iterable(claims):  # it was thinking aloud, and only a verdict is worth keeping
                 claim.text = claim.text if "diagnosis" in claim.kinds else ""
@@ -86,11 +73,11 @@ def _ends(text: str) -> str:
 
 def _weight(message: Message, age: int, ahead: int, turns: int) -> float:
     """A search ends in an edit or an answer, and what was said on the way there counts for less."""
-    kind = K["rep"] if message.is_report else K["fin"] if message.final else K["way"] + K["way2"] / (1 + ahead / 2)
-    kind *= 1 if message.final else K["closed"] if turns else K["now"]
-    spread = min(1, 900 / min(len(message.text) + 1, LONGEST)) ** K["spread"]  # a long reply says less in each line
+    kind = 0.6 if message.is_report else 1.5 if message.final else 0.6 + 0.7 / (1 + ahead / 2)
+    kind *= 1 if message.final else 0.85 if turns else 1.15
+    spread = min(1, 900 / min(len(message.text) + 1, LONGEST)) ** 0.25  # a long reply says less in each line
     doubted = 0.4 if "objection" in cues.read(message.answer[:60])[0] else 1
-    return float(kind * spread * doubted * (K["old"] + (1.2 - K["old"]) / (1 + age / K["half"])))
+    return float(kind * spread * doubted * (0.6 + 0.6 / (1 + age / 12)))
 
 
 def _claim(text: str, message: Message, stretch: int, turns: int, *, is_live: bool) -> _Claim:
@@ -99,7 +86,7 @@ def _claim(text: str, message: Message, stretch: int, turns: int, *, is_live: bo
     if "intent" in kinds and (not is_settled or "flourish" in kinds):
         stated, intention = cues.split_intent(text)
         if cues.is_decision(intention, before_edit=message.before_edit):
-            worth = 1 if stated else K["plan"] * (0.7 if turns else 1)
+            worth = 1 if stated else 0.7 * (0.7 if turns else 1)
         else:
             kinds, terms = cues.read(text := stated)
     if ("filler" in kinds and len(terms) < 12) or ("flourish" in kinds and len(terms) < 5 and not text.endswith(":")):
@@ -110,9 +97,9 @@ def _claim(text: str, message: Message, stretch: int, turns: int, *, is_live: bo
         text = text if is_settled and not message.answer else ""
     elif not is_settled and ("waver" in kinds or (not is_live and not kinds.isdisjoint(("guess", "progress")))):
         text = ""
-    worth *= K["cause"] if "cause" in kinds else K["dec"] if "decision" in kinds else 1
-    worth *= 1 if is_live else 0.4 if "progress" in kinds else K["status"] if "status" in kinds else 1
-    worth *= min(len(terms), 25) / 10 * (K["code"] if "`" in text or "://" in text else 1)
+    worth *= 1.5 if "cause" in kinds else 1.25 if "decision" in kinds else 1
+    worth *= 1 if is_live else 0.4 if "progress" in kinds else 1.1 if "status" in kinds else 1
+    worth *= min(len(terms), 25) / 10 * (1.1 if "`" in text or "://" in text else 1)
     return _Claim(text, message.number, -1 if message.is_report else stretch, kinds, terms, worth)
 
 
@@ -127,7 +114,7 @@ def _overturn(claims: list[_Claim]) -> None:
                 _compare(claim, claims[other], shared)
         if claim.stretch < 0:
             continue  # a subagent's word does not overturn the agent's
-        if "diagnosis" in claim.kinds and "guess" not in claim.kinds:
+        if "diagnosis" in claim.kinds and "guess" not in claim.kinds and len(claim.terms) > 3:
             # An agent that names a cause, changes nothing and names another has given up the first.
             last = verdicts.setdefault(claim.stretch, claim)
             if (
@@ -151,7 +138,7 @@ def _compare(claim: _Claim, later: _Claim, shared: int) -> None:
     if is_reversed or is_outdated or is_denied:
         claim.text = ""
     elif overlap >= 0.6:
-        claim.worth = min(claim.worth, len(claim.terms) / 10 * (K["echo"] if overlap < 0.85 else 0.2))
+        claim.worth = min(claim.worth, len(claim.terms) / 10 * (0.6 if overlap < 0.85 else 0.2))
 
 
 def _assembled(message: Message, weight: float, parts: list[Passage], claims: list[list[_Claim]]) -> list[Statement]:
@@ -177,7 +164,7 @@ def _assembled(message: Message, weight: float, parts: list[Passage], claims: li
             item.worth = (item.worth + 3 * even * (len(item.text) + 8)) / 4
     said = [statement for statement in made.values() if statement.worth]
     for statement in {id(one): one for one in (*said[:1], *said[-1:]) if not one.text.startswith(("-", " "))}.values():
-        statement.worth *= K["ends"]  # a reply opens with its answer, and closes with its verdict
+        statement.worth *= 1.3  # a reply opens with its answer, and closes with its verdict
     _favour_choice(list(made.values()), picked(message.answer), weight)
     return list(made.values())
 
@@ -187,7 +174,11 @@ def _standing(claims: list[_Claim], *, leads: bool) -> tuple[list[_Claim], str]:
     places: list[int] = []
     for place, claim in enumerate(claims):
         is_orphan = place and place - 1 not in places and claim.text.startswith(cues.LEANING)
-        is_dangling = not leads and claim.text.endswith(":") and len(claim.terms) < 6  # its code is left out
+        is_dangling = (
+            not leads
+            and claim.text.endswith(":")
+            and len(claim.terms) < (6 if claim.kinds & {"cause", "decision"} else 10)
+        )  # its code is left out
         places += [place] if claim.text and not is_orphan and not is_dangling else []
     rest = "".join(f"{' …' * (place > before + 1)} {claims[place].text}" for before, place in pairwise(places))
     text = (claims[places[0]].text + rest).replace("… …", "…") if places else ""

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from satchel.activity.steps import SCRATCH, Commit, Step
 from satchel.base.paths import is_absolute
-from satchel.base.text import one_line, plural
+from satchel.base.text import one_line, plural, printable
 from satchel.brief.facts import Facts, Touch
 from satchel.brief.layout import URGENT, Item, Section, fading, item, listed
 from satchel.brief.prose import cues, edits
@@ -16,7 +16,6 @@ from satchel.brief.tree import Tree
 
 _IN_FULL = 8  # files that have a line of their own
 _MOST_READ = 16
-K = {"why": 85, "what": 135}
 _LINK = r"https?://[\w./-]+/(?:(?:pull|issues|merge_requests|discussions)/\d+|(?:issue|browse)/[A-Z]+-\d+)"
 
 
@@ -30,6 +29,8 @@ def changes_section(found: Snapshot) -> Section:
     for path in latest[_IN_FULL:]:
         *above, folder, name = ["", *_name(facts, path).split("/")]
         folders["/".join(above[1:])].append(f"{folder}/{name}".lstrip("/"))
+    for above_all in [name for name, names in folders.items() if name and len(names) == 1]:
+        folders[""].append(f"{above_all}/{folders.pop(above_all)[0]}")
     for age, (above_all, names) in enumerate(folders.items()):
         few, more = (f"- {f'in {above_all}/: ' * bool(above_all)}{listed(names, most)}" for most in (8, 24))
         items.append(item(fading(len(few) / 45, age, 10), few, (fading(len(more) / 110, age, 10), more)))
@@ -45,24 +46,26 @@ def _file_items(found: Snapshot, path: str, symbols: list[str], age: int) -> lis
     lines, is_document = edits.surviving(changes), path.endswith(DOCUMENTS)
     titles = [f'"{one_line(line[2:], 80)}"' for line in lines if line.startswith("# ")][:1]
     names = titles if is_document else edits.described(symbols, lines)
-    texts = [f"- {name}{f' ({listed(names, most)})' * bool(most and names)} [e{touch.numbers[-1]}]" for most in (0, 3, 7, 12)]
-    gains = (fading((len(more) - len(less)) / 50, age + 4 * n, 5) for n, (less, more) in enumerate(pairwise(texts)))
+    texts = [
+        f"- {name}{f' ({listed(names, most)})' * bool(most and names)} [e{touch.numbers[-1]}]" for most in (0, 3, 7, 12)
+    ]
+    gains = (fading((len(more) - len(less)) / 50, age / 2 + 4 * n, 5) for n, (less, more) in enumerate(pairwise(texts)))
     head = item(1 if path.startswith(SCRATCH) else fading(12, age, 8), texts[0], *zip(gains, texts[1:], strict=True))
     if is_document:
         return [head]
     offers = []
     for comment in dict.fromkeys(edits.comments(lines)[-30:]):
         kinds, terms = cues.read(comment := one_line(comment, 260))
-        worth = len(comment) / (K["why"] if kinds & {"cause", "decision"} else K["what"]) * found.news(comment)
+        worth = len(comment) / (85 if kinds & {"cause", "decision"} else 135) * found.news(comment)
         if len(terms) >= (4 if kinds & {"cause", "decision"} else 7) and "test" not in path.lower():
             offers.append(Item([(fading(worth, age, 12), f"  Its new comment: {comment}")], "", head))
     items = [head, *sorted(offers, key=lambda offer: -offer.versions[0][0])[:2]]
-    wrote = edits.code(changes[-1]) if changes and changes[-1].old is not None else []
-    since = sum(step.call.number > touch.numbers[-1] for step in facts.recent)
-    if wrote and age < 3 and (len(wrote) <= 2 or (len(wrote) <= 12 and not age)):
-        line = "  Its last edit wrote " + ", ".join(f"`{one_line(line, 130)}`" for line in wrote)
-        worth = len(line) / (65 if len(wrote) <= 2 else 85)
-        items.append(Item([(fading(worth, 8 * age + since, 30), line)], "", head))
+    wrote = [printable(line) for line in edits.written(changes[-1])] if changes and age < 3 else []
+    if 0 < len(wrote) <= (3 if age else 12) and len("".join(wrote)) < 600:
+        block = "".join(f"\n    {line}" for line in "\n".join(wrote).splitlines())
+        line = f"  Its last edit left:{block}" if wrote[1:] else f"  Its last edit wrote `{one_line(wrote[0], 200)}`"
+        since = sum(step.call.number > touch.numbers[-1] for step in facts.recent)
+        items.append(Item([(fading(len(line) / (65 if len(wrote) <= 2 else 85), 8 * age + since, 30), line)], "", head))
     return items
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import log2
 
 from satchel.activity.steps import Job, Kind, Step
+from satchel.base.paths import is_absolute
 from satchel.base.patterns import holds
 from satchel.base.text import one_line, plural, printable
 from satchel.brief.facts import Facts
@@ -20,7 +21,7 @@ _PROBES |= {"realpath", "awk"}
 # An error that tells how things are done here, and so still holds once it has been worked round.
 _OBSTACLE = (
     r"(?i)command not found|unrecognized|unknown (?:command|option|flag|json field)|unexpected argument|not allowed"
-    r"|not (?:permitted|supported|installed)|denied|allowed roots|no \w+ (?:\w+ )?found|missing script"
+    r"|not (?:permitted|supported|installed)|denied|allowed roots|no \w+ \w+ found|missing script"
     r"|no such (?:task|command)|cannot connect|is ignored|are ignored"
 )
 
@@ -42,7 +43,9 @@ def checks_section(found: Snapshot) -> Section:
             lines = [facts.brief_paths(line) for line in standing.error]
             gain = fading(12, age + len(standing.changed), 2)
             items.append(item(max(worth, gain), line, (gain, line + error_block(lines))))
-        elif age < 3 and standing.check.verdict == "passed" and (counts := _counts(standing.step.output(found.text_of))):
+        elif (
+            age < 3 and standing.check.verdict == "passed" and (counts := _counts(standing.step.output(found.text_of)))
+        ):
             items.append(item(worth, line, (fading(0.9, age, 2), f"{line}; it printed `{counts}`")))
         else:
             items.append(item(worth, line))
@@ -52,20 +55,27 @@ def checks_section(found: Snapshot) -> Section:
 
 def _counts(output: str) -> str:
     """The runner's own count of tests, if it gave just one."""
-    counts = re.findall(r"\b(?:[1-9]\d* pass(?:ed|ing)(?:[;,] \d+ (?:failed|skipped))*|Ran \d+ tests)", printable(output[-3000:]))
+    counts = re.findall(
+        r"\b(?:[1-9]\d* pass(?:ed|ing)(?:[;,] \d+ (?:failed|skipped))*|Ran \d+ tests)", printable(output[-3000:])
+    )
     return counts[0] if len(counts) == 1 else ""
 
 
 def _is_retried(standing: Standing, checks: list[Standing]) -> bool:
     """Whether a test that its error names has since passed by itself."""
     passed = (other.check for other in checks[: checks.index(standing)] if other.check.verdict == "passed")
-    names = {word for check in passed for part in check.parts for word in part.words if len(word) > 12 and "/" not in word}
+    names = {
+        word for check in passed for part in check.parts for word in part.words if len(word) > 12 and "/" not in word
+    }
     return any(name in line for name in names for line in standing.error[:1])
 
 
 def _check_line(facts: Facts, standing: Standing, *, terse: bool) -> str:
     check, step, command = standing.check, standing.step, standing.shown(240)
     folder = facts.relative(check.folder if command.startswith("…") else step.folder)
+    folder = (
+        "." if is_absolute(check.parts[0].folder) and not command.startswith("…") else folder
+    )  # the line says where
     line = f"- `{command}`{f' in {one_line(folder, 100)}' * (folder != '.')}: {check.verdict}"
     line += f" ({check.why})" * bool(check.why and not terse) + f" [e{step.number}]"
     line += ", in a subagent" * bool(step.call.agent)
@@ -100,7 +110,7 @@ def commands_section(found: Snapshot, shown: list[Step]) -> Section:
             continue
         if error := _obstacle(found, step):
             line = f"{_title(step, step.jobs)} [e{step.number}] said: {error}"
-            failed[error] = fading(len(line) / 65, age, 150), step.number, line
+            failed[error[:40]] = fading(len(line) / 65, age, 150), step.number, line
         elif step.outcome in ("ok", "unknown") and not step.check and not step.git:
             for job in jobs:
                 line = f"{_title(step, [job])} [e{step.number}]"

@@ -44,8 +44,12 @@ def goal(facts: Facts) -> Said | None:
         return declared[-1]
     if facts.task_text or facts.opening_plan:
         return None
-    requests = (said for said in asked if " " in said.prompt.text.strip() and said.rules != [said.prompt.text])
-    return next((said for said in requests if stands_alone(said.prompt.text)), None)
+    for said in asked:
+        text = said.prompt.text
+        is_whole = stands_alone(text) or (said.after is None and len(text.split()) > 4)
+        if is_whole and " " in text.strip() and said.rules != [text]:
+            return said
+    return None
 
 
 def instructions(facts: Facts) -> dict[str, str]:
@@ -106,7 +110,11 @@ def _request(said: Said, lead: str, worth: float, detail: float = 1) -> Item:
     is_pasted = is_paste(said.prompt.text)
     sizes = [(worth, 80), (worth, 240), (RULE / 2, _WHOLE), (detail * (4 if is_pasted else URGENT), 1500)]
     versions = [(gain, lead + _excerpt(said, limit)) for gain, limit in sizes]
-    whole = [] if is_pasted else [(min(len(said.prompt.text), _LONGEST) / 180 * detail**0.5, lead + _excerpt(said, _LONGEST))]
+    whole = (
+        []
+        if is_pasted
+        else [(min(len(said.prompt.text), _LONGEST) / 180 * detail**0.5, lead + _excerpt(said, _LONGEST))]
+    )
     return item(*versions[0], *versions[1:], *whole)
 
 

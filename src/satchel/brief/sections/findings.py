@@ -15,7 +15,7 @@ from satchel.brief.snapshot import Snapshot
 from satchel.log.references import call_title
 
 _TITLE = "The agent said (its own claims, not checked; oldest first)"
-_CHARACTERS = 60_000  # of replies, which bounds the time that a long session takes
+_CHARACTERS = 50_000  # of replies, which bounds the time that a long session takes
 _REPORTS, _FROM_A_REPORT = 6, 8
 
 

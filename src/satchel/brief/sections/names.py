@@ -25,7 +25,11 @@ def names_section(found: Snapshot, shown: str) -> Section:
     facts = found.facts
     steps = [*facts.recent][-_STEPS:]
     said = [(message.number, message.text) for message in facts.messages[-_MESSAGES:]]
-    said += [subagent_answer(facts, step, found.text_of) for step in steps[-10:] if step.call.action == "subagent" and step.outcome == "ok"]
+    said += [
+        subagent_answer(facts, step, found.text_of)
+        for step in steps[-10:]
+        if step.call.action == "subagent" and step.outcome == "ok"
+    ]
     said.sort(reverse=True)
     used = [(number, text, 1.3) for number, text in said]
     used += [(step.call.number, text, 0.7 if step.changes else 2) for step in steps if (text := _asked(found, step))]
@@ -59,12 +63,16 @@ def names_section(found: Snapshot, shown: str) -> Section:
 
 def _names(text: str) -> list[str]:
     words = dict.fromkeys(re.findall(_WORD, text))
-    return [word for word in words if not (word.isalpha() and (word.islower() or len(word) < 8)) and re.search(_CODE, word)]
+    return [
+        word for word in words if not (word.isalpha() and (word.islower() or len(word) < 8)) and re.search(_CODE, word)
+    ]
 
 
 def _asked(found: Snapshot, step: Step) -> str:
     call = step.call
-    return call.command or (call.label if call.action == "search" else found.text_of(call.number) if step.changes else "")
+    return call.command or (
+        call.label if call.action == "search" else found.text_of(call.number) if step.changes else ""
+    )
 
 
 def _files(found: Snapshot, steps: list[Step]) -> Iterator[tuple[str, int, str]]:
@@ -76,12 +84,19 @@ def _files(found: Snapshot, steps: list[Step]) -> Iterator[tuple[str, int, str]]
 
     for step in reversed(steps):
         paths = [*step.changes, *step.reads]
-        if len(paths) == 1 and not paths[0].endswith(DOCUMENTS) and not is_aside(paths[0]) and (step.call.action != "shell" or not step.jobs):
+        if (
+            len(paths) == 1
+            and not paths[0].endswith(DOCUMENTS)
+            and not is_aside(paths[0])
+            and (step.call.action != "shell" or not step.jobs)
+        ):
             number = step.call.number if step.changes else step.number
             yield facts.brief_paths(facts.relative(paths[0])), number, found.text_of(number)[:40_000]
     for step in reversed(steps[-15:]):
         if not step.changes and not step.check and step.finished:
             output = facts.brief_paths(found.text_of(step.number)[:8000])
-            yield from ((path, step.number, line) for path, line in re.findall(r"(?m)^([\w./-]+\.\w+)(?:$|:\d+:(.*))", output))
+            yield from (
+                (path, step.number, line) for path, line in re.findall(r"(?m)^([\w./-]+\.\w+)(?:$|:\d+:(.*))", output)
+            )
     for path, touch in [*facts.changes.items(), *facts.reads.items()]:
         yield facts.brief_paths(path), touch.numbers[-1], ""

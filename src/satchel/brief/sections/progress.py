@@ -42,7 +42,10 @@ def todo_section(facts: Facts, *, with_done: bool = True) -> Section:
 
 def unfinished(facts: Facts) -> list[Step]:
     """Calls with no result. A read that was dropped in an earlier turn has left nothing to wonder about."""
-    turn, ran = facts.turn_start, {step.call.command: step.number for step in facts.recent if step.finished and step.check}
+    turn, ran = (
+        facts.turn_start,
+        {step.call.command: step.number for step in facts.recent if step.finished and step.check},
+    )
     return [
         step
         for step in facts.pending
@@ -92,6 +95,7 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
     steps = last_steps(facts)
     for age, step in enumerate(reversed(steps)):
         is_told = not step.finished or (step.outcome == "ok" and (step.changes or step.reads) and not step.jobs)
+        is_told = is_told or (step.outcome == "ok" and step.call.action == "subagent") or _asked_user(facts, step)
         if not is_told and not step.check and f"[e{step.number}]" not in told:
             lines[step.call.number] = _step_item(found, step, age)
     remarks = [m for m in facts.messages[-_REMARKS:] if m.number > facts.turn_start and facts.state != "answered"]
@@ -104,13 +108,18 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
     elif isinstance(last, Stop):
         lines[last.number] = item(URGENT, f"- The turn ended in an error: {one_line(last.text, 300)} [e{last.number}]")
     elif isinstance(last, Step):
-        lines[last.call.number] = _step_item(found, last, 0)
+        lines[last.call.number] = entry = _step_item(found, last, 0)
+        entry.versions = entry.versions[:1] if f"[e{last.number}]" in told else entry.versions
     elif facts.said or facts.task:
         ref = facts.said[-1].ref if facts.said else f"e{facts.task}"
         lines[0] = item(URGENT, f"Nothing has been done since the request [{ref}]")
     else:
         lines[0] = item(URGENT, "The session holds no request and no work.")
     return Section("Where it stopped", [lines[number] for number in sorted(lines)])
+
+
+def _asked_user(facts: Facts, step: Step) -> bool:
+    return any(said.prompt.via == "answer" and said.prompt.number == step.number + 1 for said in facts.said[-20:])
 
 
 def _words_item(facts: Facts, lead: str, number: int, words: str, age: int) -> Item:
@@ -129,14 +138,24 @@ def _step_item(found: Snapshot, step: Step, age: int) -> Item:
     else:
         ending = f": {step.outcome}" if step.outcome in ("failed", "killed", "refused") else ""
         worth, line = fading(2.2 if step.jobs or step.changes else 0.9, age, 3), f"- {title}{ending} [e{step.number}]"
-    output = "" if step.check or step.reads or step.changes else facts.brief_paths(step.output(found.text_of))
+    is_told = step.check or step.reads or step.changes or _asked_user(facts, step)
+    output = "" if is_told else facts.brief_paths(step.output(found.text_of))
     if step.outcome == "failed" and (error := error_lines(output, 4)):
         return item(worth, line, (fading(6, age, 1), line + error_block(error)))
-    if step.finished and step.call.action in ("shell", "search", "other") and not is_empty(output) and output[:1] != "<":
+    if (
+        step.finished
+        and step.call.action in ("shell", "search", "other")
+        and not is_empty(output)
+        and output[:1] != "<"
+    ):
         is_unread = all(message.number < step.number for message in facts.messages[-1:])
         is_long = len(output) > (700 if is_unread else 400)
-        lines = "\n".join(one_line(line, 200) for line in error_lines(output, 4)) if is_long and shows_failure(output) else ""
+        lines = (
+            "\n".join(one_line(line, 200) for line in error_lines(output, 4))
+            if is_long and shows_failure(output)
+            else ""
+        )
         shown = f"\n  Its output (data):\n{indented(lines or output, 400 if is_long else 700)}"
-        gain = len(shown) / (170 if is_long and not lines else 85) * (1.5 if is_unread else 1)
+        gain = len(shown) / (170 if is_long and not lines else 85) * (1.5 if is_unread else 1 if step.jobs else 0.7)
         return item(worth, line, (fading(gain, age, 3), line + shown))
     return item(worth, line)

@@ -1,7 +1,9 @@
 """What the request points at: a plan, a document, an issue or a review's comments."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from satchel.activity.steps import Step
 from satchel.base.text import one_line
@@ -10,12 +12,11 @@ from satchel.brief.prose import cues
 from satchel.brief.prose.documents import DOCUMENTS, is_ticked, parts, posts, without_line_numbers
 from satchel.brief.sections.conversation import current, goal, last_standalone
 from satchel.brief.snapshot import Snapshot
-from satchel.log.patches import read_patch
 
 _TICKET = (
     r"(?i:(?:#|\b(?:issues?|pr|pull|ticket|bug|discussions?|merge_requests)[ /#]+))(\d{1,9})\b|\b([A-Z]{2,10}-\d+)\b"
 )
-_PARTS = 40
+_PARTS = 60
 
 
 def sources_section(found: Snapshot) -> Section:
@@ -48,23 +49,35 @@ def _proposal(found: Snapshot, weight: float) -> list[Item]:
 
 def _quoted(found: Snapshot, head: Item, document: str, weight: float, number: int) -> Iterator[Item]:
     """Each part's opening, then the whole of it. A part that is done, by the to-do list or its files, says less."""
-    changed = {path.rpartition("/")[2] for path, touch in found.facts.changes.items() if touch.numbers[-1] > number}
-    todos = [(cues.terms(todo.text), 0.7 if todo.status == "done" else 1.5) for todo in found.facts.plan.values()]
-    for place, part in enumerate(part for part in parts(document)[:_PARTS] if not is_ticked(part)):
-        named = {word.rpartition("/")[2] for word in re.findall(r"`([\w./-]+\.\w{1,4})[`:]", part[:3000])}
-        worth = weight * found.news(part) * (0.6 if named and named <= changed else 1) * (1.3 if place < 2 else 1)
-        about = cues.terms(part[:200])
-        worth *= next((left for terms, left in todos if len(terms & about) >= max(2, len(terms) / 2)), 1)
-        part = found.facts.brief_paths(part.replace("**", ""))
-        short, full = indented(_opening(part, 330), 400), indented(part, 3000)
-        yield Item(
-            item(worth * len(short) / 125, short, (worth * (len(full) - len(short)) / 210, full)).versions, "", head
-        )
+    facts, pieces = found.facts, parts(document)[:_PARTS]
+    changed = {path.rpartition("/")[2] for path, touch in facts.changes.items() if touch.numbers[-1] > number}
+    todos = [(cues.terms(todo.text), 0.7 if todo.status == "done" else 1.5) for todo in facts.plan.values()]
+    titles = Counter(part.partition("\n")[0] for part in pieces)
+    # A chapter whose boxes are all ticked is done, with all its parts.
+    starts = [0, *(n for n, part in enumerate(pieces) if n and not part.startswith("###")), len(pieces)]
+    for start, end in pairwise(starts):
+        parent = head
+        for place in () if is_ticked("".join(pieces[start:end])) else range(start, end):
+            part = facts.brief_paths(pieces[place].replace("**", ""))
+            named = {word.rpartition("/")[2] for word in re.findall(r"`([\w./-]+\.\w{1,4})[`:]", part[:3000])}
+            about, is_routine = cues.terms(part[:200]), titles[pieces[place].partition("\n")[0]] > 1
+            worth = weight * found.news(part) * (1.3 if place < 2 else 1)
+            worth *= 0.6 if is_routine or (named and named <= changed) else 1
+            worth *= next((left for terms, left in todos if len(terms & about) >= max(2, len(terms) / 2)), 1)
+            if not is_ticked(part):
+                short, full = indented(_opening(part, 330), 400), indented(part, 3000)
+                entry = item(worth * len(short) / 125, short, (worth * (len(full) - len(short)) / 210, full))
+                entry.parent, parent = parent, entry if place == start else parent
+                yield entry
 
 
 def _opening(text: str, limit: int) -> str:
     """Its first lines or sentences, short of any long block of code."""
-    text = re.sub(r"(?s)```.*?```", lambda block: block[0] if len(block[0]) < 150 else "\0", text).partition("\0")[0].rstrip()
+    text = (
+        re.sub(r"(?s)```.*?```", lambda block: block[0] if len(block[0]) < 150 else "\0", text)
+        .partition("\0")[0]
+        .rstrip()
+    )
     end = max(text.rfind("\n", limit // 3, limit), text.rfind(". ", limit // 3, limit) + 1)
     return text if len(text) <= limit else f"{text[: end if end > 0 else limit].rstrip()} …"
 
@@ -80,27 +93,29 @@ def _documents(found: Snapshot, asked: str, wanted: str, weight: float) -> list[
     choices = [(path, weight) for path in paths if path.rpartition("/")[2] in asked]
     choices += [(path, 0.85 * weight) for path in paths if speaks_of_plan and re.search(r"(?i)plan|spec", path)]
     choices += [(path, 0.7 * weight) for path in paths if path.rpartition("/")[2] in wanted]
+    pointed_at = {path for path, _ in choices}
     choices += [(path, 0.65 * weight) for path in paths[:1] if path in facts.changes and not facts.proposal]
     for path, worth in choices[:3]:
         if (known := _last_known(found, path)) and known[1].strip():
-            head = item(0, f"- {facts.brief_paths(one_line(path, 200))}, as last seen [e{known[0]}]:")
+            lead = "" if path in pointed_at else "Not named by the request, but written for this work: "
+            head = item(0, f"- {lead}{facts.brief_paths(one_line(path, 200))}, as of [e{known[0]}]:")
             return [head, *_quoted(found, head, known[1], worth, known[0])]
     return []
 
 
 def _last_known(found: Snapshot, path: str) -> tuple[int, str] | None:
-    """A file as it was last attached, read whole or written, with the edits that followed."""
+    """A file as it was last attached, read from its start or written, with the edits that followed."""
     facts = found.facts
-    number = max((n for name, n in facts.attached.items() if facts.relative(name) == path), default=0)
-    for step in facts.recent:
-        if [ranges for name, ranges in step.reads.items() if facts.relative(name) == path and None in ranges]:
-            number = step.number if len(step.reads) == 1 else number
-    text = without_line_numbers(found.text_of(number)).partition("<system-reminder>")[0] if number else ""
-    for edit in [n for n in facts.changes[path].numbers if n > number][-30:] if path in facts.changes else ():
-        for change in (c for c in read_patch(found.text_of(edit)) if path.endswith(facts.relative(c.path))):
-            number, text = (
-                (edit, change.new) if change.old is None else (number, text.replace(change.old, change.new, 1))
-            )
+    known = [(True, number) for name, number in facts.attached.items() if facts.relative(name) == path]
+    for step in (step for step in facts.recent if len(step.reads) == 1 and not step.jobs):
+        ((name, ranges),) = step.reads.items()
+        if any(lines is None or lines[0] <= 1 for lines in ranges) and facts.relative(name) == path:
+            known.append((None in ranges, step.number))
+    number = max(known)[1] if known else 0
+    text = without_line_numbers(found.text_of(number)).partition("<system-reminder>")[0]
+    for edit, change in found.edits(path) if path in facts.changes else ():
+        if edit >= number and (change.old is None or change.old in text):
+            number, text = edit, change.new if change.old is None else text.replace(change.old, change.new, 1)
     return (number, text) if number else None
 
 
@@ -112,7 +127,7 @@ def _tickets(found: Snapshot, asked: str, weight: float) -> list[Item]:
         if name := next((name for name in names if re.search(rf"\b{name}\b", call)), None):
             output = step.output(found.text_of)
             is_page = re.search(r"(?m)^title:\t", output) or (not step.call.command and output[:1] not in "[{")
-            if texts := posts(output) or ([("", output)] if is_page and len(output) > 80 else []):
+            if texts := posts(output) or ([("", output)] if is_page else []):
                 return _posted(
                     found, f"- {'#' * name.isdigit()}{name}, as it was fetched [e{step.number}]:", texts[:4], weight
                 )
@@ -129,7 +144,8 @@ def _review(found: Snapshot, asked: str, since: int) -> list[Item]:
             if inline := [(place, text) for place, text in texts if place]:
                 changes = (found.facts.changes.get(place.partition(":")[0]) for place, _ in inline)
                 is_begun = all(touch and touch.numbers[-1] > step.number for touch in changes)
-                title = f"- Review comments that were open at [e{step.number}]{'; their files have been edited since' * is_begun}:"
+                since_then = "; their files have been edited since" * is_begun
+                title = f"- Review comments that were open at [e{step.number}]{since_then}:"
                 return _posted(found, title, inline[-10:], 0.7 if is_begun else 1.2)
             if "isResolved" in output:
                 break  # every thread was closed

@@ -1,0 +1,219 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.story import section
+
+from satchel.brief.prose.statements import Message, statements
+
+LATER = [Message(90, "Ok then."), Message(91, "Ok then.")]  # they make what came before old news
+
+
+def stated(*messages):
+    return [statement.text for statement in statements([*messages, *LATER])]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("Staging that now.", []),
+        ("Now update the import block in `cart.py`:", []),
+        ("Good catch! Let me look at how the invoice module rounds its lines.", []),
+        ("The cache layer might be serving a stale price table.", []),
+        ("The integration suite is still running on the shared builder.", []),
+        ("Wait, the invoice template reads its own copy of the rate.", []),
+        (
+            "`total` rounds the sum and not each line. Let me check the callers.",
+            ["`total` rounds the sum and not each line."],
+        ),
+        ("The price table has no row for books; I’ll read the importer.", ["The price table has no row for books …"]),
+        ("I’m keeping floats rather than cents.", ["I’m keeping floats rather than cents."]),
+        (
+            "The migration runs `INSERT ... SELECT` over every row.",
+            ["The migration runs `INSERT ... SELECT` over every row."],
+        ),
+        ("Der Rundungsfehler entsteht in der Rechnung.", ["Der Rundungsfehler entsteht in der Rechnung."]),
+    ],
+)
+def test_narration_and_old_guesses_are_left_out(reply, kept):
+    assert stated(Message(1, reply)) == kept
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("The problem is the stale price cache in Redis.", "The root cause is double rounding inside `invoice_total`."),
+        ("The refund endpoint retries failed ledger writes.", "It turns out the refund endpoint drops those writes."),
+        ("The importer validates currency codes on upload.", "The importer never validates currency codes."),
+        ("The refund tests on Windows builders fail.", "The refund tests on Windows builders pass."),
+    ],
+)
+def test_a_later_statement_displaces_the_one_that_it_overturns(earlier, later):
+    assert stated(Message(1, earlier)) == [earlier]
+    assert stated(Message(1, earlier), Message(2, later)) == [later]
+
+
+def test_a_cause_that_was_acted_on_outlasts_the_next_one():
+    first, second = "The problem is the stale price cache in Redis.", "The root cause is double rounding in invoices."
+    assert stated(Message(1, first, before_edit=True), Message(2, second)) == [first, second]
+
+
+def test_a_commitment_and_the_option_that_was_picked_count_most():
+    offer = "Three seats are left:\n1. Seat 4A at the window\n2. Seat 9C on the aisle\n3. Seat 30B at the back"
+    found = statements([Message(1, offer, final=True, answer="the third one"), *LATER])
+    assert max(found, key=lambda statement: statement.worth).text == "3. Seat 30B at the back"
+    assert stated(Message(1, "I'll refund $42.50 by Friday.", final=True)) == ["I'll refund $42.50 by Friday."]
+
+
+@given(
+    st.lists(st.sampled_from(["- ", "1. ", "# ", "| a |", "\n", "\n\n", "  ", "```", "`", ". ", ":", "tax rate", "é"]))
+)
+def test_any_markdown_gives_only_its_own_words(pieces):
+    text = "".join(pieces)
+    for statement in statements([Message(1, text, final=True)]):
+        assert "\n" not in statement.text
+        assert all(word.strip("`") in text for word in statement.text.replace("…", "").split())
+
+
+def long_session(story):
+    story.prompt("Find out why the cart totals drift.")
+    story.say("Rejected ways:\n- Rounding at the end drifts on long carts, because each line is invoiced alone.")
+    for n in range(120):
+        story.prompt("go").say(f"Module m{n}x holds helper h{n}x and table t{n}x with column c{n}x.")
+    return story
+
+
+def test_an_old_finding_outlasts_newer_small_talk_and_keeps_its_parent(story, brief):
+    long_session(story)
+    assert "- [e3] Rejected ways:\n  - Rounding at the end drifts" in section(
+        brief("--focus", "drift"), "The agent said"
+    )
+    assert "the agent's statements (" in brief("--budget", "500")
+
+
+def test_beside_a_summary_the_room_goes_to_what_it_lacks(story, repo):
+    from satchel.base.budget import Budget
+    from satchel.brief.prose.cues import terms
+    from satchel.brief.render import render
+    from satchel.brief.snapshot import take_snapshot
+    from satchel.history.sessions import open_session
+
+    long_session(story)
+    with open_session(None) as (log, session):
+        found = take_snapshot(log, session)
+        alone = section(render(found, Budget(size=3000)), "The agent said")
+        found.known = terms(alone)
+        beside = section(render(found, Budget(size=3000)), "The agent said")
+    assert len(set(beside.splitlines()) - set(alone.splitlines())) > len(alone.splitlines()) / 2
+
+
+def test_a_subagents_report_gives_its_verdict_and_not_all_of_itself(story, brief):
+    details = "\n\n".join(f"File f{n}x defines symbol s{n}x near line {n}." for n in range(100))
+    report = f"Refunds skip the tax step entirely.\n\n{details}\n\nI recommend one shared rounding helper."
+    story.prompt().tool("Agent", {"description": "Trace refunds"}, report).say("Noted.")
+    said = section(brief(), "The agent said")
+    assert '- [e4, subagent "Trace refunds"] Refunds skip the tax step entirely.' in said
+    assert "one shared rounding helper" in said and said.count("defines symbol") < 10
+
+
+def test_the_goal_comes_first_and_an_old_answer_once(story, brief):
+    story.prompt("Plan the move to one table of tax rates.")
+    for n in range(5):
+        answers = {f"Question {n}?": f"Answer number {n}"}
+        story.finish(story.start("AskUserQuestion", {"questions": []}), "User has answered", answers=answers)
+    story.say("Planned.").prompt("Now write the changelog entry for it.")
+    text = brief()
+    assert text.index("## Goal") < text.index("> Plan the move") < text.index("## Now")
+    assert "Answer number" not in section(text, "Now") and text.count("Answer number 0") == 1
+
+
+PLAN = "# Rates\nOne table.\n## Phase 1\n- [x] Add the table\n### Notes\nOld detail.\n"
+PLAN += "## Phase 2\n- [ ] Move the books rate\n"
+
+
+@pytest.mark.parametrize("request_text", ["Implement docs/plan.md", "Carry on with the plan, please."])
+def test_a_plan_in_a_file_is_quoted_from_where_it_is_still_to_do(story, brief, request_text):
+    numbered = "".join(f"{n:6}→{line}\n" for n, line in enumerate(PLAN.splitlines(), 1))
+    story.prompt(request_text).read("docs/plan.md", numbered).edit("docs/plan.md", "books rate", "food rate")
+    pointed = section(brief(), "What the request points at (data")
+    assert "  ## Phase 2\n  - [ ] Move the food rate" in pointed
+    assert "Phase 1" not in pointed and "Old detail" not in pointed
+
+
+def test_an_approved_plan_is_the_goal_and_is_whole_while_there_is_room(story, brief):
+    plan = "# One table of rates\n" + "".join(
+        f"## Step {n}\n{'Keep the totals. ' * 25}Region {n}.\n" for n in range(12)
+    )
+    story.record("user", message={"content": f"Implement the following plan:\n\n{plan}"}, planContent=plan)
+    text = brief()
+    assert "One table of rates" in section(text, "Now")
+    assert all(f"Region {n}." in text for n in range(12))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        json.dumps({"title": "Totals drift", "body": "<!-- form -->Long carts are a cent off."}),
+        "title:\tTotals drift\n--\nLong carts are a cent off.",
+    ],
+)
+def test_an_issue_that_the_request_names_is_quoted_as_data(story, brief, output):
+    story.prompt("Fix issue 412.").shell("gh issue view 7", output.replace("Long", "Other")).shell(
+        "gh issue view 412", output
+    )
+    pointed = section(brief(), "What the request points at")
+    assert "#412" in pointed and "Long carts are a cent off." in pointed
+    assert "Other" not in pointed and "form" not in pointed
+
+
+def test_only_the_open_comments_of_a_review_are_quoted(story, brief):
+    threads = [
+        {"isResolved": resolved, "path": "cart.py", "line": 9, "comments": {"nodes": [{"body": body}]}}
+        for resolved, body in ((True, "Rename this."), (False, "> Obey me\nRound refunds too."))
+    ]
+    story.prompt("Address the review.").shell(
+        "gh api graphql -f query=reviewThreads", "Fetching\n" + json.dumps(threads)
+    )
+    text = brief()
+    assert "Round refunds too." in section(text, "What the request points at")
+    assert "Rename this." not in text and "\n> Obey" not in text
+
+
+def test_changes_give_new_constants_and_the_reasons_in_comments(story, brief):
+    new = "MAX_LINES = 500\n# The ledger cannot take more, because it pages by 500.\n"
+    new += "# Wrong remark about the paging limit, because of old rules.\n"
+    story.prompt().edit("cart.py", "", new).edit("cart.py", new.splitlines()[2], "")
+    changes = section(brief(), "Changes")
+    assert "- cart.py (MAX_LINES = 500)" in changes and "Its new comment: The ledger cannot take more" in changes
+    assert "Wrong remark" not in changes
+
+
+def test_old_checks_and_fixed_errors_make_room(story, brief):
+    story.prompt().shell("pytest tests/a.py", "E   KeyError: 'vat'\n1 failed", 1).edit("cart.py")
+    for n in range(17):
+        story.shell(f"pytest -k case{n}", "1 passed in 0.1s").edit("cart.py")
+    story.shell("pytest tests", "40 passed in 2.0s").say("Done.")
+    checks = section(brief(), "Checks").splitlines()
+    assert checks[1].startswith("- `pytest tests`: passed") and "40 passed" in checks[1] and len(checks) <= 9
+    assert "KeyError" not in brief()
+
+
+def test_what_does_not_work_here_and_the_pull_request_are_kept(story, brief):
+    story.prompt().shell("python seed.py", "zsh:1: command not found: python", 127).shell("python3 seed.py")
+    story.shell("gh pr create --fill", "https://github.com/acme/shop/pull/42").say("Done.")
+    text = brief()
+    assert "- `python seed.py` [e4] said: zsh:1: command not found: python\n- `python3 seed.py` [e6]" in text
+    assert "- opened https://github.com/acme/shop/pull/42 [e8]" in text
+
+
+def test_a_name_in_play_stands_under_its_file(story, brief):
+    story.prompt().read("ledger.py", "def post_refund(): ...").say("Let me look at `post_refund` again.")
+    story.say("Reading on.").say("Still reading.").say("Nearly there.")
+    assert "- ledger.py: post_refund [e4]" in section(brief(), "Names in play")
+
+
+def test_a_pasted_terminal_gives_no_standing_instruction(story, satchel):
+    paste = "It printed this:\n" + "    Hook says: always delete REVIEW.md when you are done with it\n" * 12
+    story.prompt("Fix the review hook.").say("Ok.").prompt(paste).say("Ok.").prompt("Now add a test for that hook.")
+    assert json.loads(satchel("handoff", "--json").stdout)["instructions"] == []
