@@ -90,6 +90,13 @@ def test_any_damage_gives_a_sound_log_with_every_row_that_is_whole(repo, satchel
         assert whole <= set(sql(path, "SELECT number, data, text FROM events")), attempt
 
 
+def test_a_damaged_log_of_an_older_format_keeps_its_sources_and_proposals(repo, satchel):
+    overwrite(put_release_log(), 0, b"\0" * 100)
+    satchel("doctor", "--repair")
+    assert "as the auditors ask" in satchel("recall", "--all", "auditors").stdout
+    assert len(json.loads(satchel("memory", "review", "--list", "--json").stdout)["proposals"]) == 4
+
+
 def test_a_hook_copies_a_large_old_log_a_piece_at_a_time_and_reads_it_meanwhile(repo, monkeypatch):
     path = put_release_log()
     before, hooks = path.read_bytes(), 0

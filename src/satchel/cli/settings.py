@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from satchel.base import settings
 from satchel.base.errors import SatchelError
@@ -24,7 +26,7 @@ PROJECT_KEYS = {"log": (), "recall": (), "agent": (), "tasks": ("setup", "check"
 
 def shape(section: str) -> Any:
     if section == "windows":
-        return dict[str, int | str]
+        return dict[str, Annotated[int, Meta(gt=0, le=1_000_000_000)] | str]
     record: Any = resolve_name(RECORDS[section])
     return dict[str, record] if section == "prices" else record
 

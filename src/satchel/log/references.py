@@ -2,7 +2,7 @@
 
 import re
 
-from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.errors import NotFoundError, SatchelError, UnknownNameError
 from satchel.base.text import one_line
 from satchel.log.events import Call, Event
 from satchel.log.store import Log, Session, named_sessions
@@ -21,7 +21,9 @@ def reference(session: Session, number: int) -> str:
 def session_named(sessions: list[Session], name: str, number: int) -> Session:
     found = named_sessions(sessions, name) if name else sessions
     if not found:
-        raise NotFoundError(f"There is no session {name} here.")
+        raise (
+            UnknownNameError(f"There is no session {name} here.") if name else NotFoundError("No session has run here.")
+        )
     if len(found) > 1:
         raise SatchelError(
             f"e{number} is in many sessions. Write it with a whole name, as in {found[0].name}:e{number}."

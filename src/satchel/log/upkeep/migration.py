@@ -22,17 +22,22 @@ def is_current(db: sqlite3.Connection, path: Path | None) -> bool:
     return found == VERSION
 
 
-def migrate(db: sqlite3.Connection) -> sqlite3.Connection:
+def migrate(db: sqlite3.Connection, to: int = VERSION) -> sqlite3.Connection:
     """Without a copy, for a database that is new or is not kept."""
     with database.transaction(db):
         done = database.version(db)
-        for script in sorted((Path(__file__).parents[1] / "schema").glob("*.sql")) if done < VERSION else ():
-            if int(script.name[:3]) > done:
-                database.run(db, script.read_text(encoding="utf-8"))
+        for number in range(done + 1, to + 1):
+            database.run(db, schema(number))
         if not done:
             db.execute("INSERT INTO meta VALUES ('masking', ?)", [masking.VERSION])
-        db.execute(f"PRAGMA user_version = {VERSION}")
+        db.execute(f"PRAGMA user_version = {max(done, to)}")
     return db
+
+
+def schema(number: int) -> str:
+    """The statements that make that format from the one before."""
+    scripts = sorted((Path(__file__).parents[1] / "schema").glob(f"{number:03}_*.sql"))
+    return "".join(script.read_text(encoding="utf-8") for script in scripts)
 
 
 def upgrade(db: sqlite3.Connection, path: Path, seconds: float) -> bool:

@@ -1,6 +1,7 @@
 """Making a sound log from all that can be read of a damaged one. The damaged file is kept beside it."""
 
 import mmap
+import re
 import shutil
 import sqlite3
 import time
@@ -52,8 +53,9 @@ def repair(path: Path, folder: str) -> Repair:
     shutil.copy(path, kept)
     database.create(draft)
     try:
-        with closing(migration.migrate(database.open_file(draft, 0))) as new, database.transaction(new):
-            incomplete, is_unsure = _salvage(kept, new, folder)
+        with closing(database.open_file(draft, 0)) as new, database.transaction(new):
+            incomplete, is_unsure = _salvage(kept, migration.migrate(new, _format(kept)), folder)
+            migration.migrate(new)
         derived.wipe(path)
         draft.replace(path)
     finally:
@@ -74,6 +76,18 @@ def folders(path: Path) -> list[str]:
     """Where a log's sessions ran, without opening it for use."""
     with closing(database.open_read_only(path, 2)) as db:
         return [cwd for (cwd,) in db.execute("SELECT DISTINCT cwd FROM sessions")]
+
+
+def _format(damaged: Path) -> int:
+    """The latest format that has left a table's definition in the file, since its header may be what is damaged."""
+    with damaged.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for number in range(migration.VERSION, 0, -1):
+            if any(
+                data.find(table) >= 0
+                for table in re.findall(rb"CREATE TABLE \w+ \(\n", migration.schema(number).encode())
+            ):
+                return number
+    return migration.VERSION
 
 
 def _salvage(damaged: Path, new: sqlite3.Connection, folder: str) -> tuple[list[str], bool]:
@@ -97,8 +111,8 @@ def _copy(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> bool:
     """False if some of it could not be read."""
     try:
         return all([_insert(new, table, row) for row in old.execute(f"SELECT * FROM {table}")])  # noqa: C419
-    except (sqlite3.DatabaseError, UnicodeError) as error:
-        return "no such table" in str(error) and bool(list(_readable(old, "SELECT 1 FROM meta LIMIT 1")))
+    except (sqlite3.DatabaseError, UnicodeError):
+        return False
 
 
 def _copy_from_pages(damaged: Path, new: sqlite3.Connection, tables: list[str]) -> None:
