@@ -75,7 +75,15 @@ def test_a_plain_folder_is_followed_also_when_it_becomes_a_repository(tmp_path, 
     (tmp_path / "one").mkdir()
     monkeypatch.chdir(tmp_path / "one")
     satchel("note", "Quince.")
-    monkeypatch.chdir((tmp_path / "one").rename(tmp_path / "two"))
+    shutil.rmtree(tmp_path / "one")
+    (tmp_path / "one").mkdir()  # as a deployment makes it again
+    monkeypatch.chdir(tmp_path / "one")
+    assert "Quince." in satchel("note", "--list").stdout
+    (tmp_path / "one").rename(tmp_path / "two")
+    (tmp_path / "one").mkdir()
+    monkeypatch.chdir(tmp_path / "one")
+    assert "Quince." not in satchel("note", "--list").stdout
+    monkeypatch.chdir(tmp_path / "two")
     assert "Quince." in satchel("note", "--list").stdout
     init_repo(tmp_path / "two")
     assert "Quince." in satchel("note", "--list").stdout

@@ -78,11 +78,14 @@ class Places:
         former = next((place for place in known if place.home == here and not place.left), None)
         if former and former.is_there():
             return former
+        if not os.path.isdir(home):  # noqa: PTH112
+            return former or Place(key, here, [], [Stay(str(root))])
         marks = _marks(home)
-        if former and former.shelf != _inode(self._folder):
-            return self.save(msgspec.structs.replace(former, marks=marks))
         signs = {*marks, *folder_marks(root)}  # a plain folder may have become a repository
         place = next((one for one in known if signs.intersection(one.marks) and not one.is_there()), None)
+        # A plain folder that is made again, as by each deployment of a program, goes on being the same project.
+        if former and not place and (former.shelf != _inode(self._folder) or (former.is_plain and not _beside(former))):
+            return self.save(msgspec.structs.replace(former, marks=marks))
         stay = Stay(str(root), self._vacated([one for one in known if one is not place], str(root), made_at(marks)))
         if former and former is not place:
             former.left, former.stays[-1].until = True, time.time()
@@ -94,7 +97,7 @@ class Places:
             place.stays[-1].until = min(place.stays[-1].until, time.time())
             place.stays.append(stay)
         place.home, place.marks, place.left, place.stays[-1].until = here, marks, False, stay.until
-        return self.save(place) if os.path.isdir(home) else place  # noqa: PTH112
+        return self.save(place)
 
     def save(self, place: Place) -> Place:
         """Where nothing may be written, the same answer is worked out again next time."""
@@ -119,6 +122,13 @@ class Places:
 
 def _marks(home: Path) -> list[str]:
     return git_marks(home) + folder_marks(home)
+
+
+def _beside(place: Place) -> bool:
+    """Whether the folder has only been renamed."""
+    with suppress(OSError):
+        return any(folder_marks(other) == place.marks for other in Path(place.home).parent.iterdir())
+    return False
 
 
 def _inode(path: Path) -> int:

@@ -12,6 +12,7 @@ from satchel.base.masking import MASK
 from satchel.base.project import find_project, satchel_folder
 from satchel.base.project.marks import born
 from satchel.harnesses.transcript import is_folder_name
+from satchel.history.projects import all_logs
 from satchel.history.sessions import open_log, open_project, open_session
 from satchel.log import forget, forgotten
 from satchel.log.events import Event
@@ -74,7 +75,7 @@ def forget_text(text: str, approve: Approval) -> Removal:
     if approve(found):
         forgotten.add_texts(forms)
         _drop_file_logs(None)
-        _drop_caches(text)
+        _drop_caches()
         faults: list[str] = []
         found.places = _in_every_log(remove, faults)
         if faults:
@@ -128,7 +129,7 @@ def _older(log: Log, one: Session, other: Session) -> bool:
 
 def _in_every_log(work: Callable[[Log], int], faults: list[str]) -> int:
     total = 0
-    for path in sorted(satchel_folder("data").glob("projects/*/log.db")):
+    for path in all_logs():
         try:
             with open_log(path) as log:
                 total += work(log)
@@ -144,8 +145,8 @@ def _drop_file_logs(spared: Path | None) -> None:
             forget.discard(path)
 
 
-def _drop_caches(text: str) -> None:
+def _drop_caches() -> None:
+    """A code index may hold a secret's parts as terms, and a hook's error may quote it."""
     for path in [*satchel_folder("cache").glob("code/*"), *satchel_folder("cache").glob("hooks/**/*.failed")]:
         with suppress(OSError):
-            if text.encode() in path.read_bytes():
-                path.unlink()
+            path.unlink()

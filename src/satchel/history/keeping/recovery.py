@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from satchel.base import paths
 from satchel.base.errors import SatchelError
-from satchel.base.project import Project, folder_key, places, satchel_folder
+from satchel.base.project import Project, folder_key, places
 from satchel.base.project.place import Place, Stay
+from satchel.history.projects import all_logs
 from satchel.history.sessions import discover, open_log, open_project
 from satchel.log import forget
 from satchel.log.store import explain
@@ -29,7 +30,7 @@ class Repaired(Struct):
 def orphans() -> list[Place]:
     """The logs whose project is no longer where it was, the latest first."""
     found = []
-    for path in sorted(satchel_folder("data").glob("projects/*/log.db"), key=lambda path: -path.stat().st_mtime):
+    for path in sorted(all_logs(), key=lambda path: -path.stat().st_mtime):
         place = places().get(path.parent.name) or _unrecorded(path)
         if place and not place.is_there():
             found.append(place)

@@ -79,8 +79,10 @@ def folders(path: Path) -> list[str]:
 
 
 def _format(damaged: Path) -> int:
-    """The latest format that has left a table's definition in the file, since its header may be what is damaged."""
+    """As its header says, or else the latest that has left a table's definition in it."""
     with damaged.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:6] == b"SQLite" and 0 < (stated := int.from_bytes(data[60:64])) <= migration.VERSION:
+            return stated
         for number in range(migration.VERSION, 0, -1):
             if any(
                 data.find(table) >= 0
