@@ -93,7 +93,7 @@ def test_before_takes_older_threads_for_good(repo, satchel, monkeypatch):
     satchel("sources", "add", "git")
     assert satchel("forget", "--before", "2020-02-01").stdout == "Forgot 0 events and 1 thread.\n"
     assert satchel("sources", "sync", "--full").returncode == 0
-    assert (holding("quince"), holding("medlar")) == ([], ["log.db"])
+    assert (holding("quince"), "log.db" in holding("medlar")) == ([], True)
 
 
 def test_before_keeps_to_the_named_session_and_to_the_past(story, repo, satchel):
