@@ -154,6 +154,7 @@ def test_in_a_real_shell_a_check_passes_only_if_it_ran_and_exited_0(layers, stat
         "docker run -d shop pytest",
         "mise current golangci-lint",
         "pnpm why test",
+        "rg total $(rustc --print sysroot)",
         "npm -g install test",
         "golangci-lint cache clean",
         "pnpm test:infra:down",
@@ -195,6 +196,8 @@ def test_a_missing_module_inside_a_test_is_a_failure():
     [
         ("    def test():\n        expected = 3\n        log.error(x)\nE   KeyError: 'a'", "KeyError", "log.error"),
         ("Error: no total\n  12 | expect(error).toBe(1)\n    at run (cart.test.js:12:3)", "no total", "12"),
+        ("Packaging shop\nerror: failed to verify\n\nCaused by:\n  tax has no version", "no version", "Packaging"),
+        ("1) cart › adds\nError: page closed\ntest-results/cart/test-failed-1.png", "cart › adds", ".png"),
         ("    self.assertEqual(a, expected)\nAssertionError: 1 != 2", "1 != 2", "self.assert"),
     ],
 )

@@ -44,10 +44,11 @@ _MISUSE = (
     r"|no such command|no (?:library|bin|test) targets?|file or directory not found)|^flag provided but not defined"
 )
 _SOME_TESTS = r"(?m)^ok\s[^\[\n]*$|--- PASS|\b[1-9]\d* pass(?:ed|ing)|Tests run: [1-9]|^Ran [1-9]"
-_ERROR_LINE = r"(?i)\b(?:\w*error|fail\w*|panic\w*|assert\w*|expected|undefined)\b|^E  |^\S+\.\w+:\d+|^[✗×✖]"
+_ERROR_LINE = r"(?i)\b(?:\w*error|fail\w*|panic\w*|assert\w*|expected|undefined)\b|^E  |^\S+\.\w+:\d+|^[✗×✖]|^\d+\) "
 _PYTEST_LINE = r"^(?:E  |>  |FAILED |ERROR |\S+\.py:\d+: \w+$)|\d (?:failed|errors?)\b"
-# Code that a runner quotes around an error, and the frames of a stack.
+# Code that a runner quotes around an error, the frames of a stack, and the files that it saved.
 _SOURCE_LINE = r"^(?:>? *\d+ *[|│] |at .*:\d+\)?$|(?:self\.)?assert\w*[ (][^:]*$|expected = |raise |def )"
+_SOURCE_LINE += r"|^(?:Error Context: )?[\w./-]+/[\w.-]+$"
 _NO_NEWS = (
     r"^(?:Exit code|--- PASS|=== [A-Z]|ok |PASS |\(pass\)|✓|\$ |Compiling |Checking |test result: ok)| PASSED|\. ok$"
 )
@@ -85,7 +86,9 @@ def error_lines(output: str, most: int = 6) -> list[str]:
     text = output if len(output) < 40_000 else f"{output[:20_000]}\n{output[-20_000:]}"
     lines = [line.strip() for line in printable(text).splitlines() if line.strip(" =-_\t")]
     lines = [line for line in dict.fromkeys(lines) if not re.search(_NO_NEWS, line)]
-    telling = [line for line in lines if holds(line[:300], _ERROR_LINE) and not holds(line[:300], _SOURCE_LINE)]
+    causes = {cause for at, line in enumerate(lines) if line == "Caused by:" for cause in lines[at + 1 : at + 3]}
+    telling = [line for line in lines if line in causes or holds(line[:300], _ERROR_LINE)]
+    telling = [line for line in telling if not holds(line[:300], _SOURCE_LINE)]
     if any(line.startswith("E  ") for line in telling):  # pytest prints the test's source, and marks what it raised
         telling = [line for line in telling if holds(line[:300], _PYTEST_LINE)]
     telling = telling or lines[-most:]

@@ -41,7 +41,7 @@ _TARGETS: dict[str, Kind] = {
 _NOT_A_RUN = _names(
     "--help -h help --version version -V --collect-only --co --list -list --list-tests --listTests --dry-run --watch "
     "--watchAll --init linters --no-run --show-config --showConfig --print-config --fixtures --markers --setup-plan "
-    "--show-only --notest --exit-zero --clearCache"
+    "--show-only --notest --exit-zero --clearCache --print --print=sysroot --explain -vV -dumpversion -dumpmachine"
 )
 _NO_RUN_OF = {"make": "-n", "just": "-n", "ninja": "-t", "ctest": "-N", "tsc": "-v", "eslint": "-v", "tox": "-l"}
 # A target with one of these in its name prepares a check, or tidies up after it.
