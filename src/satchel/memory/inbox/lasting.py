@@ -124,7 +124,7 @@ def weight(sentence: str) -> int:
         return REQUEST
     if re.search(r"[?？]\W*$|^\W*(?:and |then |so )*(?:can|could|should|why|what|how(?! many times)) ", plain):
         polite = re.match(r"(?:can|could) (?:you|we)\b", plain)
-        if not polite or not (_FOR_GOOD.search(plain) or re.search(_THIS_NOT_THAT, plain)):
+        if not (polite and _FOR_GOOD.search(plain)):
             return REQUEST
     if _FOR_GOOD.search(plain) and not re.search(r"\b(?:for now|this time|(?:we|you) never \w+ed\b)", plain):
         return RULE

@@ -165,6 +165,8 @@ def procedures(runs: Sequence[Attempt]) -> Iterator[Proposal]:
 def _is_step(command: Job) -> bool:
     if command.words[0] == "git":
         return bool(_GIT_STEPS.intersection(command.words[1:2]))
+    if command.words[0] in ("kill", "pkill", "lsof"):  # clearing up after one run
+        return False
     return not _ASKING.intersection(command.words[1:]) and bool(re.fullmatch(r"[\w.-]+", command.words[0]))
 
 
