@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import os
 import re
 import shutil
 import subprocess
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from measure import PYTHON_START, SATCHEL, arguments, best, clean_home, report, 
 from satchel.harnesses.claude.transcripts import folder_name
 
 CCUSAGE = "ccusage@20.0.24"
-PEERS = Path.home() / ".cache" / "satchel-bench" / "ccusage"
+PEERS = Path(os.environ.get("SATCHEL_PEERS", tempfile.gettempdir()), "satchel-ccusage")
 FIELDS = {
     "input": "inputTokens",
     "output": "outputTokens",
@@ -76,7 +78,7 @@ def usage(transcripts: list[bytes], size: float) -> None:
         paths = lay_out(transcripts, home, size)
         ours = [SATCHEL, "usage", "--all", "--json"]
         cold, memory = run(ours, home, env)
-        report(f"usage, cold: {len(paths)} transcripts, {size / 1e9:g} GB, read into the log, seconds", cold)
+        report(f"usage, cold: {len(paths)} transcripts, {size / 1e9:g} GB, seconds", cold)
         report("usage, cold, peak MiB", memory)
         if not (peer := ccusage(env)):
             print("ccusage is not installed and npm could not fetch it: skipped")
@@ -88,7 +90,7 @@ def usage(transcripts: list[bytes], size: float) -> None:
         report("usage, warm, seconds", warm)
         report("ccusage, seconds", native)
         report("ccusage / usage, warm", native / warm, at_least=5)
-        report("ccusage / usage, cold", native / cold)
+        report("usage, cold / ccusage", cold / native, at_most=2)
 
 
 def main() -> None:

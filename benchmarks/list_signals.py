@@ -39,7 +39,7 @@ def trajectory(path: Path) -> Iterator[Event]:
 
 
 def sessions(data: Path) -> Iterator[tuple[Path, Session, list[Event]]]:
-    for path in sorted(data.glob("transcripts/*/*")):
+    for path in sorted([*data.glob("transcripts/*/*"), *data.glob("history/*/sessions/*")]):
         with open_session(str(path)) as (log, session):
             yield path, session, list(log.events(session))
     for path in sorted(data.glob("trajectories/*.json.gz")):

@@ -73,3 +73,11 @@ def test_input_that_is_not_claude_code_s_is_refused_and_odd_fields_are_unknown(s
     assert "satchel context" in satchel("statusline", input="[1").stderr
     odd = '{"transcript_path": 5, "context_window": {"context_window_size": NaN, "current_usage": []}}'
     assert satchel("statusline", input=odd).stdout == "context unknown\n"
+
+
+def test_a_subscribers_quota_is_shown_and_kept_for_usage(session, satchel):
+    limits = {"five_hour": {"used_percentage": 41.6, "resets_at": time.time() + 600}}
+    assert satchel("statusline", input=json.dumps(json.loads(sent(session)) | {"rate_limits": limits})).stdout.endswith(
+        " · 5h 42%\n"
+    )
+    assert "claude: 42% of the 5h allowance" in satchel("usage").stdout

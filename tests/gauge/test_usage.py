@@ -9,7 +9,8 @@ from support.repos import init_repo
 from satchel.base.project import find_project
 from satchel.gauge.cost.prices import Prices
 from satchel.gauge.cost.spending import spending, total
-from satchel.log.events import Branch, Usage
+from satchel.history import skimming
+from satchel.log.events import Branch, Quota, Usage
 from satchel.log.store import Log
 
 
@@ -190,3 +191,45 @@ def test_a_damaged_price_cache_is_made_again():
     (kept,) = Path.home().glob("**/prices/*.json")
     kept.write_text("{")
     assert Prices().window("anthropic/claude-opus-4.5") == 200_000
+
+
+def test_a_first_run_that_only_skims_gives_what_the_log_would(repo, usage, satchel, monkeypatch):
+    first, resumed = Claude(repo, "a").prompt(), Claude(repo, "b", time=START + 86_400).prompt()
+    for session, output in ((first, 4), (first, 220), (resumed, 90)):
+        session.reply(700, output, read=9000, id="msg_repeated")
+    resumed.reply(150_000, model="claude-sonnet-4-5").reply(250_000, model="claude-sonnet-4-5")
+    Claude(repo, "a", agent="a1").prompt().reply(50, 7, write=15_000)
+    monkeypatch.setattr(skimming, "WORTH_SKIMMING", 0)
+    cold, warm = usage("--everywhere"), usage("--everywhere")
+    with Log(find_project().log_path) as log:
+        assert log.sessions() == []
+    resumed.reply(33)
+    assert usage()["total"]["input"] == cold["total"]["input"] + 33
+    satchel("brief", "bbbbbbbb")
+    mixed = usage("--everywhere")["total"]
+    satchel("sessions")
+    assert cold == warm and cold["total"]["requests"] == 4 and cold["total"]["output"] == 220 + 20 + 7
+    assert mixed["requests"] == usage()["total"]["requests"] == 5
+    assert usage()["total"]["cost"] == pytest.approx(cold["total"]["cost"] + 33 * 5e-6 + 10 * 25e-6)
+
+
+def test_sessions_have_titles_and_the_costliest_is_first(repo, usage):
+    Claude(repo, "a").prompt("Read a lot.").reply(0, 0, read=90_000)
+    Claude(repo, "b").prompt("Write a lot.").reply(0, 50_000)
+    assert [row["title"] for row in usage("--by", "session")["rows"]] == ["Write a lot.", "Read a lot."]
+
+
+def test_a_block_runs_for_five_hours_from_the_hour_of_its_first_request(repo, usage):
+    hour = START // 3600 * 3600
+    for name, minutes in zip("abcd", (50, 290, 301, 2000), strict=True):
+        Claude(repo, name, time=hour + 60 * minutes).prompt().reply(minutes)
+    assert list(column(usage("--by", "block")).values()) == [340, 301, 2000]
+
+
+def test_a_quota_is_shown_as_recorded_and_only_until_it_resets(repo, usage, satchel):
+    with Log(find_project().log_path) as log:
+        now, session = time.time(), log.start("codex", "one", str(repo))
+        quotas = [(300, 10, now + 600), (300, 42, now + 600), (10_080, 99, now - 5)]
+        log.append(session, [Quota(minutes=m, used=u, resets=r, time=now - 99 + u) for m, u, r in quotas])
+    assert [(one["harness"], one["used"]) for one in usage()["quotas"]] == [("codex", 42)]
+    assert "codex: 42% of the 5h allowance was used" in satchel("usage").stdout

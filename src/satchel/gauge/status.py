@@ -6,11 +6,12 @@ from satchel.activity.fold import fold
 from satchel.base.text import one_line
 from satchel.gauge.cost import cache
 from satchel.gauge.cost.prices import Prices
+from satchel.gauge.cost.quota import period
 from satchel.gauge.figures import short
 from satchel.gauge.fill.limits import Point, limits, reported_window
 from satchel.gauge.fill.timeline import Request, main_thread, timeline
 from satchel.gauge.signals.health import signals
-from satchel.log.events import Compaction, Usage
+from satchel.log.events import Compaction, Quota, Usage
 from satchel.log.store import Log, Session
 
 RECENT_EVENTS = 250
@@ -25,6 +26,7 @@ class Live(Struct):
     window: int = 0
     compacts_at: int = 0
     cache_expires: float = 0
+    quotas: tuple[Quota, ...] = ()
 
 
 def fill(tokens: int, window: int | None, point: int | None, *, estimated: bool = False) -> str:
@@ -33,6 +35,10 @@ def fill(tokens: int, window: int | None, point: int | None, *, estimated: bool 
     text = "~" * estimated + short(tokens)
     text += f"/{short(window)} {tokens / window:.0%}" if window and tokens <= window else " tokens"
     return text + (f", {short(point - tokens)} to compaction" if point and tokens < point else "")
+
+
+def quotas(live: Live) -> list[str]:
+    return [f"{period(one.minutes)} {one.used:.0f}%" for one in live.quotas]
 
 
 def status(log: Log, session: Session, prices: Prices, live: Live, now: float, point_of: Point | None = None) -> str:
@@ -51,6 +57,7 @@ def status(log: Log, session: Session, prices: Prices, live: Live, now: float, p
     if not line.estimated:
         pieces += [_jump(line.requests), _cache(line.requests, live, now)]
     found = signals(events, fold(events, session.cwd), line, limit, session)
+    pieces += quotas(live)
     pieces += [f"! {signal.headline}" for signal in found[:1] if signal.active]
     return " · ".join(filter(None, pieces))
 

@@ -55,6 +55,7 @@ class Harness(Struct, frozen=True, kw_only=True):
     resume: tuple[str, ...] = ()
     # The fill at which it compacts a window of this size, by the settings for this folder. 0 is never.
     compacts_at: Callable[[int, Path], int] = lambda window, folder: 0
+    block_hours: int = 0  # its subscriptions' allowance runs for so long from the hour of a first request
     caller: Callable[[Mapping[str, object]], Caller | None] = lambda meta: None  # from an MCP request's `_meta`
     status: Callable[[Json], Status] | None = None
 

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -47,7 +47,7 @@ def parse(line: bytes) -> Json | None:
     return record if isinstance(record, dict) else None
 
 
-def lines(file: BinaryIO) -> Iterator[tuple[Json | None, int]]:
+def lines(file: BinaryIO, wanted: Callable[[bytes], bool] = bool) -> Iterator[tuple[Json | None, int]]:
     """Records from the file's position on, each with the position after it. None stands for a bad one.
 
     A last line that is cut short may still be being written, so it leaves the position where it was.
@@ -56,7 +56,7 @@ def lines(file: BinaryIO) -> Iterator[tuple[Json | None, int]]:
     try:
         while line := file.readline(MAX_RECORD_BYTES):
             position += len(line)
-            found = _line_records(line) if len(line) < MAX_RECORD_BYTES else [None]
+            found = [None] if len(line) == MAX_RECORD_BYTES else _line_records(line) if wanted(line) else []
             while len(line) == MAX_RECORD_BYTES and not line.endswith(b"\n"):
                 position += len(line := file.readline(MAX_RECORD_BYTES))
             if None in found and not line.endswith(b"\n"):

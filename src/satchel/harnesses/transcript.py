@@ -48,6 +48,14 @@ class Reader(Struct):
         """The record's events, each with a key. Raises on a record of unknown type or shape, which is then counted."""
         raise NotImplementedError
 
+    def may_count(self, line: bytes) -> bool:
+        """False for a line that has no bearing on usage or quota. This and `skim` only make a first `usage` quicker."""
+        return True
+
+    def skim(self, record: Json, transcript: Transcript) -> Iterable[Event]:
+        """At least the record's Usage and Quota events, as `read` gives them."""
+        return self.read(record, transcript)
+
 
 class Transcripts:
     """Where a harness keeps its transcripts, and how to tell them from others."""

@@ -195,7 +195,7 @@ def _add_events(events: list[Event], reader: Reader, record: Json, transcript: T
         for event in reader.read(record, transcript):
             event.agent = event.agent or transcript.agent
             event.time = event.time if 0 < event.time < _LAST_TIME else 0.0
-            if _is_sound(event):
+            if is_sound(event):
                 events.append(event)
             else:
                 sound = False
@@ -204,7 +204,7 @@ def _add_events(events: list[Event], reader: Reader, record: Json, transcript: T
     return sound
 
 
-def _is_sound(event: Event) -> bool:
+def is_sound(event: Event) -> bool:
     """A wrong type, or a count of tokens that cannot be true, must not reach the log."""
     try:
         msgspec.convert(msgspec.to_builtins(event), type(event))

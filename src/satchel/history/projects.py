@@ -18,6 +18,8 @@ from satchel.log.store import Log, Session, bare_id
 from satchel.log.tables import cursors
 from satchel.recall.index.store import Progress, no_progress
 
+Stamps = Callable[[Log], dict[str, str]]  # of the files that have been read to their ends
+
 
 def visit_projects(only: Project | None, visit: Callable[[Log, Path], None], progress: Progress = no_progress) -> None:
     """Call `visit` with the log and folder of one project, or of each that has sessions, one at a time."""
@@ -42,12 +44,12 @@ def project_folder(log: Log) -> Path | None:
     return find_project(sessions[0].cwd).main_root if sessions else None
 
 
-def unread_by_log(only: Project | None) -> dict[Path, list[Transcript]]:
+def unread_by_log(only: Project | None, read: Stamps = cursors.stamps) -> dict[Path, list[Transcript]]:
     """Each project's log, with at least its sessions that have something new, oldest first."""
     logs = [only.log_path] if only else all_logs()
     log_of = owner_of_sessions()
     news: dict[Path, list[Transcript]] = defaultdict(list)
-    for transcript in sorted(_changed(logs, only), key=lambda transcript: transcript.modified):
+    for transcript in sorted(_changed(logs, only, read), key=lambda transcript: transcript.modified):
         if is_folder_name(transcript.cwd):
             former = former_project(transcript, only)
             news[former.log_path if former else log_of(transcript.cwd, transcript.modified)].append(transcript)
@@ -83,12 +85,12 @@ def open_keyed(project_key: str, name: str) -> Iterator[tuple[Log, Session]]:
     raise NotFoundError(f"There is no session {one_line(name, 80)} in that project.")
 
 
-def _changed(logs: list[Path], only: Project | None) -> Iterator[Transcript]:
+def _changed(logs: list[Path], only: Project | None, read: Stamps) -> Iterator[Transcript]:
     """At least the sessions that have something new. Opening every file would take most of the time."""
     stamps: dict[str, str] = {}
     for path in logs:
         with open_log(path) as log:
-            stamps.update(cursors.stamps(log))
+            stamps.update(read(log))
 
     def is_read(path: str) -> bool:
         try:

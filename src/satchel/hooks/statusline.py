@@ -27,11 +27,12 @@ class StatusLine:
                 f"statusline reads {self._harness.title}'s JSON on stdin. For a report, run `satchel context`."
             )
         self._sent = told = self._harness.status(sent)
-        self._live = status.Live(told.tokens, told.window, told.compacts_at, told.cache_expires)
+        self._live = status.Live(told.tokens, told.window, told.compacts_at, told.cache_expires, told.quotas)
 
     def bare(self) -> str:
         """What can be said without the log."""
-        return status.fill(self._live.tokens, self._live.window, self._live.compacts_at)
+        live = self._live
+        return " · ".join([status.fill(live.tokens, live.window, live.compacts_at), *status.quotas(live)])
 
     def whole(self) -> str:
         path = self._sent.transcript

@@ -38,9 +38,9 @@ class Prices:
                 return tariff.rates
         return None
 
-    def tiers(self, model: str) -> tuple[int, ...]:
-        """The prompt sizes above which the model's rates change."""
-        return tuple(tariff.above for tariff in self._model(model).tariffs if tariff.above >= 0)
+    def differ(self, model: str, least: int, most: int) -> bool:
+        """Whether the model's rates change between these sizes of prompt."""
+        return any(least <= tariff.above < most for tariff in self._model(model).tariffs)
 
     def window(self, model: str, reported: int = 0) -> int | None:
         """The model's limit in tokens: by the settings, by what its harness `reported`, by the table, or None."""

@@ -1,12 +1,15 @@
 """Tokens and cost over many sessions, with each request counted once."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
-from functools import cache
+from functools import partial
+from itertools import chain
 
 from msgspec import Struct
 
-from satchel.gauge.cost.prices import Prices
+from satchel.gauge.cost.prices import Prices, prompt_size
+from satchel.gauge.cost.tally import Tally
 from satchel.log.events import Usage
 from satchel.log.store import Log, Session
 from satchel.log.tables import requests
@@ -22,6 +25,7 @@ class Spend(Struct):
     requests: int
     usage: Usage
     cost: float | None
+    harness: str = ""
 
 
 class Total(Struct):
@@ -51,27 +55,55 @@ def spending(
     """A log's requests, summed by the quarter hour or `each` alone. Those `seen` in other logs are left out."""
     repeats = requests.repeats(log, set() if seen is None else seen)
     repeating = set(repeats.values())
-    names = {one.id: one.name for one in log.every_session()}
-    tiers = cache(prices.tiers)
+    sessions = {one.id: one for one in log.every_session()}
     spends = []
-
-    def add(owner: int, model: str, branch: str, time: float, size: int, count: int, counts: Sequence[float]) -> None:
-        if any(counts):
-            usage = Usage(request="", model=model, branch=branch, time=time)
-            usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cache_write_1h = map(int, counts)
-            rates = prices.rates(model, time, size)
-            spends.append(Spend(names[owner], count, usage, rates.cost(usage) if rates else None))
-
     for row in requests.quarters(log, since, session):
         owner, quarter, model, branch, least, most, count = row[:7]
-        # The sum will not do if only some of its requests count, or if they have different rates.
-        if each or owner in repeating or quarter * QUARTER < since or any(least <= t < most for t in tiers(model)):
-            for event, time, *counts in requests.within(log, row):
-                if event not in repeats and time >= since:
-                    add(owner, model, branch, time, counts[0] + counts[2] + counts[3], 1, counts)
+        spend = partial(_spend, prices, sessions[owner].name, sessions[owner].harness, model, branch)
+        if each or owner in repeating or quarter * QUARTER < since or prices.differ(model, least, most):
+            within = requests.within(log, row)
+            spends += [spend(time, counts) for event, time, *counts in within if event not in repeats and time >= since]
         else:
-            add(owner, model, branch, quarter * QUARTER, least, count, row[7:])
-    return spends
+            spends.append(spend(quarter * QUARTER, row[7:], count, least))
+    return [spend for spend in spends if spend.usage.output or prompt_size(spend.usage)]
+
+
+def skimmed(tallies: Sequence[Tally], prices: Prices, since: float, seen: set[str]) -> list[Spend]:
+    """The same for sessions that the log has not read. Of a request's copies, the fullest counts."""
+    quarters = [(one, quarter) for one in tallies for quarter in one.quarters]
+    times = Counter(chain.from_iterable(quarter.requests for _, quarter in quarters))
+    repeated = seen.intersection(times).union(request for request, count in times.items() if count > 1)
+    spends, copies = [], dict[str, Spend]()
+    for one, quarter in quarters:
+        spend, start = partial(_spend, prices, one.session, one.harness, quarter.model, ""), quarter.quarter * QUARTER
+        is_mixed = start < since or prices.differ(quarter.model, quarter.least, quarter.most)
+        if not is_mixed and repeated.isdisjoint(quarter.requests):
+            spends.append(spend(start, quarter.counts, len(quarter.requests), quarter.least))
+        elif start + QUARTER > since:
+            for request, (time, counts) in quarter.each():
+                other = copies.get(request)
+                if time >= since and request not in seen and (not other or total([other]).tokens < sum(counts[:4])):
+                    copies[request] = spend(time, counts)
+    seen.update(times)
+    return [spend for spend in [*spends, *copies.values()] if spend.usage.output or prompt_size(spend.usage)]
+
+
+def _spend(
+    prices: Prices,
+    session: str,
+    harness: str,
+    model: str,
+    branch: str,
+    time: float,
+    counts: Sequence[float],
+    number: int = 1,
+    size: int | None = None,
+) -> Spend:
+    """`size` is that of one of the prompts, if there are several."""
+    usage = Usage(request="", model=model, branch=branch, time=time)
+    usage.input, usage.output, usage.cache_read, usage.cache_write, usage.cache_write_1h = map(int, counts)
+    rates = prices.rates(model, time, prompt_size(usage) if size is None else size)
+    return Spend(session, number, usage, rates.cost(usage) if rates else None, harness)
 
 
 def total(spends: Iterable[Spend]) -> Total:

@@ -1,22 +1,37 @@
 """What `satchel usage` shows: spending from one log or many, in groups."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from satchel.base.text import one_line, plural, shorten
+from satchel.gauge.cost import quota
 from satchel.gauge.cost.prices import Prices
-from satchel.gauge.cost.spending import KEYS, UNKNOWN, Spend, Total, spending, total
+from satchel.gauge.cost.spending import KEYS, UNKNOWN, Spend, Total, skimmed, spending, total
+from satchel.gauge.cost.tally import Tally
 from satchel.gauge.figures import dollars, table
-from satchel.log.events import Usage
+from satchel.log.events import Quota, Usage
 from satchel.log.store import Log, Session
 from satchel.log.tables.requests import unmetered
+
+_RECENT = 10  # sessions, in which the latest quota is looked for
 
 
 class Row(Total):
     name: str = ""
+    title: str = ""  # with `by` session
+
+
+class Allowance(Struct):
+    harness: str
+    limit: str
+    minutes: int
+    used: float  # in percent
+    time: float
+    resets: float
 
 
 class Report(Struct):
@@ -29,46 +44,74 @@ class Report(Struct):
     uncounted_sessions: int  # left out of a project's figures for having no usage records
     unattributed: list[Row]  # with `by` pr: what belongs to no pull request, by the reason
     unmatched: list[str]  # with `by` pr: pull requests merged in the period, with no tokens traced to them
+    quotas: list[Allowance] = []  # whose period is not over
 
 
 class Statement:
     """Takes logs one at a time, so that any number of projects can be covered."""
 
-    def __init__(self, by: str, since: float, prices: Prices, *, several: bool = False) -> None:
-        self._by, self._since, self._prices = by, since, prices
-        self._seen: set[str] | None = set() if several else None
+    def __init__(
+        self, by: str, since: float, prices: Prices, *, several: bool = False, blocks: Mapping[str, int] = {}
+    ) -> None:
+        """`blocks` gives the hours of a block, for the harnesses that have them."""
+        self._by, self._since, self._prices, self._several, self._blocks = by, since, prices, several, blocks
+        self._seen: set[str] = set()
         self._spends: list[Spend] = []
         self._groups: dict[str, list[Spend]] = defaultdict(list)
+        self._titles: dict[str, str] = {}
+        self._quotas: dict[str, list[Quota]] = defaultdict(list)
         self._report = Report(by, Total(), [], False, 0, [], [])
 
-    def add(self, log: Log, root: Path, session: Session | None = None) -> None:
+    def add(self, log: Log, root: Path, tallies: Sequence[Tally] = (), session: Session | None = None) -> None:
         each = self._by in ("branch", "pr")  # a checkout or a merge can fall between any two requests
         spends = spending(log, self._prices, session=session, since=self._since, each=each, seen=self._seen)
+        spends += skimmed(tallies, self._prices, self._since, self._seen)
         if session is None:
             self._report.uncounted_sessions += unmetered(log, self._since)
         elif not spends and next(log.events(session, [Usage]), None) is None:
             spends = [spend for spend in _estimates(log, session) if spend.usage.time >= self._since]
             self._report.estimated = True
         self._spends += spends
+        self._add_quotas(log, tallies)
         if each:
             from satchel.gauge.cost.reflog import add_branches
 
             add_branches(spends, log)
-        prefix = f"{root.name}: " if self._seen is not None and self._by in ("session", "branch", "pr") else ""
+        prefix = f"{root.name}: " if self._several and self._by in ("session", "branch", "pr") else ""
         if self._by == "pr":
             self._add_pull_requests(spends, log, root, prefix)
         elif self._by == "project" and spends:
             self._groups[str(root)] += spends
-        else:
+        elif self._by != "block":
             for spend in spends:
                 self._groups[prefix + (KEYS[self._by](spend) or UNKNOWN)].append(spend)
+        if self._by == "session":
+            from satchel.recall.conversation import overview
 
-    def report(self) -> Report:
+            self._titles |= {prefix + one.name: overview(log, one).title for one in log.sessions()}
+
+    def report(self, now: float) -> Report:
+        if self._by == "block":
+            self._spends = [spend for spend in self._spends if spend.harness in self._blocks and spend.usage.time]
+            self._groups = _in_blocks(self._spends, self._blocks, now)
         if self._by != "pr":
-            rows = [_row(name, total(spends)) for name, spends in sorted(self._groups.items())]
-            self._report.rows = rows if self._by == "day" else sorted(rows, key=lambda row: -row.tokens)
+            rows = [_row(name, total(spends), self._titles.get(name, "")) for name, spends in self._groups.items()]
+            rows.sort(key=lambda row: row.name if self._by in ("day", "block") else (-row.known_cost, -row.tokens))
+            self._report.rows = rows
         self._report.total = total(self._spends)
+        self._report.quotas = [
+            Allowance(harness, one.limit, one.minutes, one.used, one.time, one.resets)
+            for harness, quotas in sorted(self._quotas.items())
+            for one in quota.latest(quotas)
+            if quota.holds(one, now)
+        ]
         return self._report
+
+    def _add_quotas(self, log: Log, tallies: Sequence[Tally]) -> None:
+        for one in tallies:
+            self._quotas[one.harness] += one.quotas
+        for session in log.sessions()[:_RECENT]:
+            self._quotas[session.harness] += [e for e in log.events(session, [Quota]) if isinstance(e, Quota)]
 
     def _add_pull_requests(self, spends: list[Spend], log: Log, root: Path, prefix: str) -> None:
         from satchel.gauge.cost.pulls import attribute
@@ -79,21 +122,34 @@ class Statement:
         self._report.unmatched += [f"{prefix}#{number}" for number in found.unmatched]
 
 
+def _in_blocks(spends: list[Spend], hours: Mapping[str, int], now: float) -> dict[str, list[Spend]]:
+    """A block begins at the hour of the first request that falls in no earlier one."""
+    blocks: dict[str, list[Spend]] = {}
+    name, end = "", 0.0
+    for spend in sorted(spends, key=lambda spend: spend.usage.time):
+        if spend.usage.time >= end:
+            start = spend.usage.time // 3600 * 3600
+            end = start + 3600 * hours[spend.harness]
+            name = f"{quota.clock(start)} to {quota.clock(end)[-5:]}" + " (now)" * (now < end)
+        blocks.setdefault(name, []).append(spend)
+    return blocks
+
+
 def render(report: Report) -> str:
     if not report.total.requests:
         return "\n".join(
-            ["No requests are recorded here. `satchel usage --all` covers every project.", *_notes(report)]
+            ["No requests are recorded here. `satchel usage --everywhere` covers every project.", *_notes(report)]
         )
     rows = [[report.by, "requests", "input", "output", "cache read", "cache write", "cost"]]
-    rows += [_cells(row.name, row) for row in report.rows]
+    rows += [_cells(f"{row.name} {one_line(row.title, 50)}", row) for row in report.rows]
     if report.unattributed:
         rows += [["not attributed:", *[""] * 6], *(_cells(f"  {row.name}", row) for row in report.unattributed)]
     rows.append(_cells("total (estimated)" if report.estimated else "total", report.total))
     return "\n".join([*table(rows, "<>>>>>>"), *_notes(report)])
 
 
-def _row(name: str, figures: Total) -> Row:
-    return Row(name=name.strip(), **asdict(figures))
+def _row(name: str, figures: Total, title: str = "") -> Row:
+    return Row(name=name.strip(), title=title, **asdict(figures))
 
 
 def _cells(name: str, row: Total) -> list[str]:
@@ -103,7 +159,7 @@ def _cells(name: str, row: Total) -> list[str]:
 
 
 def _notes(report: Report) -> list[str]:
-    notes = []
+    notes = [_describe(one) for one in report.quotas]
     if report.estimated:
         notes.append("The session has no usage records. These are estimates from the length of its text.")
     elif report.total.unpriced:
@@ -118,6 +174,12 @@ def _notes(report: Report) -> list[str]:
     if report.unmatched:
         notes.append(f"Merged with no tokens traced to them: {one_line(', '.join(report.unmatched), 200)}")
     return ["", *notes] if notes else []
+
+
+def _describe(one: Allowance) -> str:
+    name = one.harness + f" ({one_line(one.limit, 40)})" * (one.limit not in ("", one.harness))
+    used = f"{one.used:.0f}% of the {quota.period(one.minutes)} allowance was used at {quota.clock(one.time)}"
+    return f"{name}: {used}" + (f"; it resets at {quota.clock(one.resets)}." if one.resets else ".")
 
 
 def _estimates(log: Log, session: Session) -> list[Spend]:

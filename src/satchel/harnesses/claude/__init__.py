@@ -13,6 +13,7 @@ HARNESS = Harness(
     setup=lazy(f"{__name__}.install", "SETUP"),
     instructions=lazy(f"{__name__}.instructions", "INSTRUCTIONS"),
     compacts_at=config.compacts_at,
+    block_hours=5,
     caller=config.caller,
     status=config.status,
     start=("claude",),

@@ -68,6 +68,17 @@ class ClaudeReader(Reader):
             self.recent = [*self.recent[-20:], record["uuid"]]
             self.chained = self.chained or record.get("parentUuid") in self.recent
 
+    def may_count(self, line: bytes) -> bool:
+        return b'"usage"' in line
+
+    def skim(self, record: Json, transcript: Transcript) -> Iterator[Event]:
+        if record["type"] != "assistant":
+            yield from self.read(record, transcript) if record["type"] == "progress" else ()
+        elif not ("copyOf" in record or record.get("isApiErrorMessage") or record["message"]["model"] == "<synthetic>"):
+            for event in usage_events(record["message"], self._request(record) or record["uuid"], ""):
+                event.time = epoch(record.get("timestamp"))
+                yield event
+
     def _events(self, record: Json, transcript: Transcript, agent: str) -> Iterator[Event]:
         kind = record["type"]
         if kind in _BOOKKEEPING or "copyOf" in record:

@@ -5,6 +5,7 @@ version writes the first, so that is read, and the second only for what it adds.
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Literal
@@ -41,6 +42,7 @@ _FINISHED = {
     "mcp_tool_call_end": "mcp",
     "McpToolCall": "mcp",
 }
+_TOOL_RECORD = rb'"payload":\{"type":"(?:\w+_call(?:_output|_end)?|reasoning|exec_command_end|patch_apply_end)"'
 # Known records that repeat others, or say nothing of the conversation.
 _SILENT = frozenset(
     """world_state inter_agent_communication_metadata additional_tools configuration_update ghost_snapshot compaction
@@ -113,6 +115,9 @@ class CodexReader(ToolReader):
                 self.cwd = "" if payload.get("cwd") == transcript.cwd else str(payload.get("cwd") or "")
                 return ()
         return _nothing(kind)
+
+    def may_count(self, line: bytes) -> bool:
+        return not re.search(_TOOL_RECORD, line[:200])
 
     def _header(self, record: Json, transcript: Transcript) -> Iterator[Event]:
         if not (header := rollouts.parse_header(record)):
