@@ -1,8 +1,10 @@
 import json
+import os
 import random
 import re
 import sqlite3
 import string
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -160,6 +162,14 @@ def test_a_damaged_index_is_made_again(story, repo, hits, damage):
     index.write_bytes(damage(index.read_bytes()))
     assert hits("quokkas") and hits("quokkas")
     assert sqlite3.connect(index).execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+def test_a_model_that_cannot_be_downloaded_leaves_search_by_words(story, hits):
+    story.prompt("About quokkas.")
+    env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_ENDPOINT": "http://127.0.0.1:9"}
+    done = subprocess.run(["satchel", "index", "--meaning"], env=env, capture_output=True, text=True)
+    assert done.returncode == 2 and "could not be downloaded" in done.stderr
+    assert hits("what about the quokkas then")
 
 
 def test_filters(story, repo, hits):

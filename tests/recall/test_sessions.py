@@ -43,6 +43,11 @@ def test_a_listing_follows_the_session(story, listed, satchel):
     assert (len(listed("--branch", "refunds")), len(listed("--harness", "codex"))) == (1, 0)
 
 
+def test_a_session_that_began_with_a_plan_is_listed_by_it(story, listed):
+    story.prompt("Implement the following plan:\n\n# One table of tax rates\nMove them.")
+    assert listed()[0]["title"] == "One table of tax rates"
+
+
 def test_everywhere_reads_only_the_newest(story, tmp_path, listed):
     old = story.prompt("The oldest.")
     bank = init_repo(tmp_path / "bank")

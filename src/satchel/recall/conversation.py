@@ -66,7 +66,7 @@ def _overview(log: Log, session: Session) -> Overview:
     # A session that was begun by approving a plan has that for its request.
     opening = next((event for event in log.events(session, [Prompt, Call]) if not event.undone), None)
     if isinstance(opening, Call) and opening.action == "propose":
-        asked.insert(0, _gist(opening.text.strip().partition("\n")[0].lstrip("# ")))
+        asked.insert(0, _gist(heading[1] if (heading := re.search(r"(?m)^#+ (.+)", opening.text)) else opening.text))
     named = log.last(session, Title)
     # "continue" says nothing of what a session is about.
     title = _gist(named.text) if named else next((text for text in asked if len(text) > 12), "".join(asked[:1]))
