@@ -16,7 +16,7 @@ from satchel.log.events import Call, Prompt, Reply, Stop
 from satchel.log.notes import WORKTREE
 from satchel.log.store import Log, Session
 from satchel.recall.conversation import overview, passes
-from satchel.recall.query import ANY, Filter
+from satchel.recall.query import Filter
 
 _TAIL = 200
 _QUIET_SECONDS = 900  # after this long without a record, a turn that has not ended is taken to be cut off
@@ -43,11 +43,6 @@ class ListedSession(Struct, kw_only=True):
     skipped: int
     project: str = ""  # its folder
     project_key: str = ""
-
-
-def list_sessions(log: Log, only: Filter = ANY) -> list[ListedSession]:
-    """Newest first."""
-    return [listed_session(log, session) for session in log.sessions() if is_listed(log, session, only)]
 
 
 def is_listed(log: Log, session: Session, only: Filter) -> bool:
