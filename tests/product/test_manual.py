@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 REFERENCE_MARK = "<!-- What follows is written by `make snapshots`. -->\n"
 # These wait for a person, run until stopped or call a hosted service, so here they are only parsed.
-NOT_RUN = r"chat( --resume)?$|serve|worker|mcp|plan edit|memory review$|index --meaning|handoff --to|sources add (github|notion|slack)"
+NOT_RUN = r"chat( --resume)?$|serve|worker|mcp|plan edit|memory review$|handoff --to|sources add (github|notion|slack)"
+NOT_RUN += "|index --meaning"
 
 
 def blocks(page, language):

@@ -15,6 +15,7 @@ from support.story import Story
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project, satchel_folder
+from satchel.log import database
 from satchel.log.events import Prompt, Reply, Result
 from satchel.log.store import Log
 from satchel.recall import search
@@ -170,6 +171,16 @@ def test_a_model_that_cannot_be_downloaded_leaves_search_by_words(story, hits):
     done = subprocess.run(["satchel", "index", "--meaning"], env=env, capture_output=True, text=True)
     assert done.returncode == 2 and "could not be downloaded" in done.stderr
     assert hits("what about the quokkas then")
+
+
+def test_a_search_in_a_sandbox_quotes_what_it_could_not_store(story, repo, hits, monkeypatch):
+    story.prompt("About quokkas.")
+    assert hits("quokkas")
+    story.say("And wombats.")
+    monkeypatch.setattr(database, "can_write", lambda path: False)
+    before = {path: path.read_bytes() for path in satchel_folder("data").rglob("*.db")}
+    assert [hit["text"] for hit in hits("wombats", "--all")] == ["And wombats."]
+    assert {path: path.read_bytes() for path in satchel_folder("data").rglob("*.db")} == before
 
 
 def test_filters(story, repo, hits):

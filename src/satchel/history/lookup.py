@@ -1,8 +1,8 @@
 """Recall for a person or an agent's tool: deciding where a reference or a query is looked for."""
 
+from bisect import insort
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +29,7 @@ from satchel.recall.threads import parse_thread_reference, whole
 
 # "shared" is what belongs to no session: the project's sources and the worktree's notes.
 Reach = Literal["shared", "session", "project", "everywhere"]
+_PROJECTS = 50  # the best, whose logs stay open to be quoted from
 
 
 class RecallSettings(Struct):
@@ -91,22 +92,20 @@ def _open(span: Span, name: str, reach: Reach, around: int | None, folder: Path)
 
 def _search(log: Log, sessions: list[Session], asked: Search) -> Findings:
     sessions = [session for session in sessions if passes(log, session, asked.only)]
-    return Findings(lambda: log, sessions, search(log, sessions, asked))
+    return Findings(log, sessions, search(log, sessions, asked))
 
 
 def _in_projects(asked: Search, reach: Reach, folder: Path, stack: ExitStack) -> list[Findings]:
-    def reopen(path: Path) -> Log:
-        return stack.enter_context(open_log(path))
-
     def visit(log: Log, root: Path) -> None:
         assert log.path
         one = _search(log, log.sessions(), asked)
-        one.log, one.project_key = cache(partial(reopen, log.path)), log.path.parent.name
-        one.project = str(root) if reach == "everywhere" else ""
-        found.extend([one] if one.matches else [])
+        one.project, one.project_key = str(root) if reach == "everywhere" else "", log.path.parent.name
+        insort(found, one, key=lambda one: -max((match.score for match in one.matches), default=-1))
+        if not found[-1].matches or len(found) > _PROJECTS:
+            found.pop().log.close()
 
     found: list[Findings] = []
-    visit_projects(None if reach == "everywhere" else find_project(folder), visit, asked.progress)
+    visit_projects(None if reach == "everywhere" else find_project(folder), visit, asked.progress, stack)
     return found
 
 

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from satchel.base.errors import NotFoundError, SatchelError
@@ -21,12 +21,21 @@ from satchel.recall.index.store import Progress, no_progress
 Stamps = Callable[[Log], dict[str, str]]  # of the files that have been read to their ends
 
 
-def visit_projects(only: Project | None, visit: Callable[[Log, Path], None], progress: Progress = no_progress) -> None:
-    """Call `visit` with the log and folder of one project, or of each that has sessions, one at a time."""
+def visit_projects(
+    only: Project | None,
+    visit: Callable[[Log, Path], None],
+    progress: Progress = no_progress,
+    kept: ExitStack | None = None,
+) -> None:
+    """Call `visit` with the log and folder of one project, or of each that has sessions, one at a time.
+
+    The logs stay open for as long as `kept` does, if that is given.
+    """
     logs = unread_by_log(only)
     done, total = 0, sum(map(len, logs.values()))
     for path, transcripts in logs.items():
-        with open_log(path) as log:
+        with ExitStack() as own:
+            log = (kept or own).enter_context(open_log(path))
             for transcript in transcripts:
                 progress("Reading transcripts", done := done + 1, total)
                 catch_up(log, transcript)

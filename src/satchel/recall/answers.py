@@ -30,7 +30,7 @@ def recall(
     if lines:
         raise SatchelError(NO_LINES)
     asked = Search(parse_query(query))
-    found = Findings(lambda: log, sessions, search(log, sessions, asked))
+    found = Findings(log, sessions, search(log, sessions, asked))
     return answer([found], asked.query, budget, page, headed=len(sessions) > 1, grouped=False)
 
 

@@ -37,7 +37,7 @@ class Overview(Struct):
 
 class Message(Struct):
     event: Event
-    step: Step | None = None  # of a call
+    step: Step | None = None  # of a call, whose paths are given from the session's folder
 
 
 def overview(log: Log, session: Session) -> Overview:
@@ -101,6 +101,8 @@ def messages(log: Log, session: Session, first: int = 1, last: int | None = None
             isinstance(event, Stop) and event.reason == "completed"
         )
         if not (event.agent or event.undone or is_quiet):
+            if isinstance(event, Call):
+                event.paths = tuple(paths.relative(path, session.cwd) for path in event.paths)
             yield Message(event, steps.get(event.number))
 
 

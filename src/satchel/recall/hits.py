@@ -1,7 +1,7 @@
 """From matches to the hits that a reader sees."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 
 from msgspec import Struct
@@ -31,7 +31,7 @@ _OUTPUT = 700
 class Findings(Struct):
     """What a search found in one log."""
 
-    log: Callable[[], Log]  # of many projects, only those on the page are opened again
+    log: Log
     sessions: Sequence[Session]
     matches: list[Match]
     project: str = ""
@@ -135,7 +135,7 @@ def _gathered(matches: list[Match], room: int) -> tuple[list[tuple[int, int, int
 
 def _hit(group: _Group, query: Query, headed: bool) -> Hit | None:
     """None for what was forgotten or deleted since the search."""
-    log, match = group.findings.log(), group.match
+    log, match = group.findings.log, group.match
     if match.conversation < 0:
         thread = threads.load(log, -match.conversation)
         hit = preview(thread, query, "" if match.complete else "it has only some of the words") if thread else None

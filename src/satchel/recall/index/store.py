@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import islice
 from sqlite3 import Connection
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
 from satchel.log import database
 from satchel.log.database import transaction
@@ -64,6 +64,7 @@ def open_index(
         generation = log.get("generation")
         if _in_memory.get(log, ("",))[0] != generation:
             _in_memory[log] = generation, _empty()
+            finalize(log, _in_memory[log][1].close)
         with updated(nullcontext(_in_memory[log][1])) as db:
             yield db
         return
