@@ -64,8 +64,8 @@ async def context(chat: Conversation, _: str) -> None:
 
 async def usage(chat: Conversation, _: str) -> None:
     bill = statement.Statement("model", 0, chat.host.prices)
-    bill.add(chat.host.log, chat.host.root, chat.host.session)
-    chat.display.show(statement.render(bill.report()))
+    bill.add(chat.host.log, chat.host.root, session=chat.host.session)
+    chat.display.show(statement.render(bill.report(time.time())))
 
 
 async def compact(chat: Conversation, focus: str) -> None:

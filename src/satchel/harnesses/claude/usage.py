@@ -6,6 +6,7 @@ from satchel.harnesses.transcript import Json
 from satchel.log.events import Event, Notice, Usage
 
 _OWN = ("message", "fallback_message")  # the second is the answer of another model, after a refusal
+_PROMPT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def usage_events(message: Json, request: str, branch: str) -> Iterator[Event]:
@@ -25,8 +26,7 @@ def usage_events(message: Json, request: str, branch: str) -> Iterator[Event]:
 
 
 def prompt_size(counts: Json) -> int:
-    usage = _usage(counts, "", "", "")
-    return usage.input + usage.cache_read + usage.cache_write
+    return sum(counts.get(name) or 0 for name in _PROMPT)
 
 
 def _usage(counts: Json, request: str, model: str, branch: str) -> Usage:
