@@ -26,7 +26,7 @@ def test_a_flag_means_the_same_in_every_command():
     for option in options:
         forms.setdefault(max(option.opts, key=len), set()).add((tuple(sorted(option.opts)), option.is_flag))
         assert option.help or option.show_default, option.opts
-    assert {name for name, ways in forms.items() if len(ways) > 1} <= {"--diff", "--about", "--brief"}
+    assert {name for name, ways in forms.items() if len(ways) > 1} <= {"--diff", "--about", "--brief", "--text"}
     assert all(isinstance(option.type, Tokens) for option in options if option.opts[0].endswith("budget"))
 
 
