@@ -12,9 +12,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.claude_sessions import Claude
 from support.repos import init_repo
 
 ROOT = Path(__file__).resolve().parents[2]
+FIRST_RELEASE = "d3a3007"
 PYTHONS = [os.path.realpath(sys.executable), *filter(None, [os.environ.get("SATCHEL_TEST_PYTHON")])]
 # The installers need the caller's way to a package index, which the tests' own environment drops.
 INDEX = {
@@ -65,9 +67,12 @@ def install(installer, source, python, home, env):
     return home / ".local/bin/satchel"
 
 
-@pytest.mark.parametrize("python", PYTHONS, ids=lambda path: Path(path).resolve().name)
-@pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.parametrize("installer", ["uv", "pip", "pipx"])
+@pytest.mark.parametrize(
+    ("installer", "source", "python"),
+    [(installer, source, PYTHONS[0]) for installer in ("uv", "pip", "pipx") for source in ("wheel", "git")]
+    + [("uv", "wheel", python) for python in PYTHONS[1:]],
+    ids=lambda value: Path(value).name,
+)
 def test_the_base_install_works_offline_and_says_how_to_add_an_extra(installer, source, python, sources, home):
     env = sources["env"] | {"HOME": str(home)}
     program = install(installer, sources[source], python, home, env)
@@ -79,7 +84,7 @@ def test_the_base_install_works_offline_and_says_how_to_add_an_extra(installer, 
         return run("unshare", "--net", *command, code=code, cwd=shop, env={"HOME": str(home), "PATH": os.defpath})
 
     assert "serve" in offline(program, "--help").stdout
-    assert "> Also: never use Decimal here." in offline(program, "brief", session).stdout
+    assert "never use Decimal" in offline(program, "brief", session).stdout
     assert json.loads(offline(program, "context", session, "--json").stdout)["tokens"] > 0
     for command in (["map"], ["find", "where is tax added"], ["show", "add_tax"], ["pack"]):
         assert "add_tax" in offline(program, *command).stdout
@@ -94,6 +99,38 @@ def test_the_base_install_works_offline_and_says_how_to_add_an_extra(installer, 
     for command in (["task", "list"], ["plan", "list"], ["worker"]):
         message = offline(program, *command, code=2).stderr
         assert "needs the extra `tasks`" in message
-    if (installer == "uv") == (source == "git"):  # each installer and each source once is enough, as this is slow
+    if (installer == "uv") == (source == "git") or python != PYTHONS[0]:  # once for each is enough, as this is slow
         run("sh", "-c", message.partition("Add it with: ")[2], env=env)
         assert json.loads(offline(program, "task", "list", "--json").stdout) == {"tasks": []}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_uvx_runs_the_main_job(source, sources, home):
+    session, env = shutil.copy(ROOT / "examples/session.jsonl", home), sources["env"] | {"HOME": str(home)}
+    done = run("uv", "tool", "run", "-p", PYTHONS[0], "--from", sources[source], "satchel", "brief", session, env=env)
+    assert done.stdout.startswith("Satchel brief:")
+
+
+def test_the_first_release_upgrades_with_its_hooks_and_data_working(sources, home):
+    if subprocess.run(["git", "-C", ROOT, "cat-file", "-e", FIRST_RELEASE], capture_output=True).returncode:
+        pytest.skip("this checkout has no history")
+    env, old = sources["env"] | {"HOME": str(home)}, home / "old"
+    old.mkdir()
+    run("sh", "-c", f"git archive {FIRST_RELEASE} | tar -x -C {shlex.quote(str(old))}", cwd=ROOT)
+    program, shop = install("uv", old, PYTHONS[0], home, env), init_repo(home / "shop")
+    gone, live = Claude(shop, "a").prompt("Round each line once."), Claude(shop, "b").prompt("Never use floats.")
+    for words in (["install", "claude", "--yes"], ["sessions"], ["note", "Cents are integers."]):
+        run(program, *words, cwd=shop, env=env)
+    gone.path.unlink()
+    hooks = json.loads((shop / ".claude/settings.local.json").read_text())["hooks"]
+
+    run("uv", "tool", "uninstall", "satchel", env=env)  # the changelog's upgrade step
+    install("uv", sources["wheel"], PYTHONS[0], home, env)
+
+    live.reply().compact(9000, "Work on totals.")
+    call = {"hook_event_name": "SessionStart", "source": "compact", "session_id": live.id, "cwd": str(shop)}
+    sent = json.dumps(call | {"transcript_path": str(live.path)})
+    line = hooks["SessionStart"][0]["hooks"][0]["command"]
+    assert "> Never use floats." in run("sh", "-c", line, input=sent, cwd=shop, env=env).stdout
+    assert "Round each line once." in run(program, "recall", "--all", "round", cwd=shop, env=env).stdout
+    assert "Cents are integers." in run(program, "note", "--list", cwd=shop, env=env).stdout

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from satchel.base.errors import SatchelError
 
+NAME = "satchel-context"
 _AGENT = ("anthropic", "openai", "prompt_toolkit", "markdownify")
 MODULES = {
     "meaning": ("onnxruntime", "numpy", "huggingface_hub"),
@@ -25,7 +26,7 @@ def require_extra(command: str, extra: str) -> None:
 def missing_extra(command: str, extra: str) -> str:
     if all(map(find_spec, MODULES[extra])):
         return ""
-    install = shlex.join([*_installer(), f"satchel[{extra}] @ {_source()}"])
+    install = shlex.join([*_installer(), f"{NAME}[{extra}] @ {_source()}"])
     return f"`satchel {command}` needs the extra `{extra}`. Add it with: {install}"
 
 
@@ -34,13 +35,13 @@ def _installer() -> list[str]:
         return ["pipx", "install", "--force"]
     if Path(sys.prefix, "uv-receipt.toml").exists():
         return ["uv", "tool", "install"]
-    if (distribution("satchel").read_text("INSTALLER") or "").strip() == "uv":
+    if (distribution(NAME).read_text("INSTALLER") or "").strip() == "uv":
         return ["uv", "pip", "install", "--python", sys.executable]
     return [sys.executable, "-m", "pip", "install"]
 
 
 def _source() -> str:
-    """Where this copy came from. The bare name would fetch a stranger's package."""
-    origin = json.loads(distribution("satchel").read_text("direct_url.json") or "{}")
+    """Where this copy came from. The extra must come from the same place."""
+    origin = json.loads(distribution(NAME).read_text("direct_url.json") or "{}")
     url = str(origin.get("url", "file:///path/to/satchel"))
     return f"git+{url}@{origin['vcs_info']['commit_id']}" if "vcs_info" in origin else url

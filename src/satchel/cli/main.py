@@ -80,7 +80,7 @@ class Commands(click.Group):
     epilog=EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="satchel")
+@click.version_option(package_name="satchel-context")
 @click.pass_context
 def satchel(ctx: click.Context) -> None:
     """Context management for coding agents. With no command, the same as `satchel brief`."""
