@@ -1,4 +1,4 @@
-"""The four harnesses: how to start each, and how its model calls each kind of tool."""
+"""The harnesses: how to start each, and how its model calls each kind of tool."""
 
 import json
 import subprocess
@@ -184,4 +184,56 @@ class Gemini(Agent):
         return call("complete_task", {"result": text})
 
 
-AGENTS = {agent.name: agent for agent in (Claude, Codex, OpenCode, Gemini)}
+class Copilot(Agent):
+    name, full, session_pattern = "copilot", 195_000, r'"sessionId":"([^"]+)"'
+
+    def configure(self):
+        write(HOME / ".copilot/config.json", {"trustedFolders": [str(SHOP)]})
+        provider = {"BASE_URL": f"{self.mock.url}/v1", "API_KEY": "dummy", "MAX_PROMPT_TOKENS": "200000"}
+        own = {"OFFLINE": "true", "AUTO_UPDATE": "false", "MODEL": "coder"}
+        own |= {f"PROVIDER_{name}": value for name, value in provider.items()}
+        return {f"COPILOT_{name}": value for name, value in own.items()}
+
+    def command(self, prompt, session):
+        resume = ["--resume", session] if session else []
+        return ["copilot", "--allow-all-tools", "--output-format", "json", *resume, "-p", prompt]
+
+    def shell(self, command, **reply):
+        return call("bash", {"command": command, "description": "Run"}, **reply)
+
+    def create(self, name, text):
+        return call("create", {"path": str(SHOP / name), "file_text": text})
+
+    def mcp(self, tool, arguments):
+        return call(f"satchel-{tool}", arguments)
+
+    def delegate(self, task, kind="general-purpose"):
+        about = {"name": "callers", "description": "Find callers", "mode": "sync"}
+        return [call("task", {"agent_type": kind, "prompt": task, **about})]
+
+
+class Pi(Agent):
+    name, full, session_pattern = "pi", 195_000, r'"type":"session".*?"id":"([^"]+)"'
+
+    def configure(self):
+        provider = {"baseUrl": f"{self.mock.url}/v1", "api": "openai-completions", "apiKey": "dummy"}
+        provider["models"] = [{"id": "coder", "contextWindow": 200_000}]
+        write(HOME / ".pi/agent/models.json", {"providers": {"mock": provider}})
+        settings = {"defaultProvider": "mock", "defaultModel": "coder", "defaultProjectTrust": "always"}
+        write(HOME / ".pi/agent/settings.json", settings | {"compaction": {"keepRecentTokens": 10}})
+        return {"PI_OFFLINE": "1"}
+
+    def command(self, prompt, session):
+        return ["pi", "--mode", "json", *(["--session", session] if session else []), "-p", prompt]
+
+    def shell(self, command, **reply):
+        return call("bash", {"command": command}, **reply)
+
+    def create(self, name, text):
+        return call("write", {"path": name, "content": text})
+
+    def mcp(self, tool, arguments):
+        return call(f"mcp__satchel__{tool}", arguments)
+
+
+AGENTS = {agent.name: agent for agent in (Claude, Codex, OpenCode, Gemini, Copilot, Pi)}

@@ -1,7 +1,8 @@
 """Running a scenario in the sandbox, with this checkout of Satchel and the real harnesses.
 
-It needs Linux, root, Node 20, git and `ip`. The harnesses are installed on first use, at the versions below, into
-$SATCHEL_TEST_HARNESSES. A failed run leaves each request that the model was sent in its folder, under out/requests.
+It needs Linux, root, Node 20, git, `ip`, and micromamba for what Debian lacks. A harness is installed when a scenario
+first needs it, at the version below, into $SATCHEL_TEST_HARNESSES.
+A failed run leaves each request that the model was sent in its folder, under out/requests.
 """
 
 import os
@@ -17,7 +18,10 @@ PACKAGES = {
     "codex": "@openai/codex@0.177.3",
     "opencode": "opencode-ai@1.19.5",
     "gemini": "@google/gemini-cli@0.72.0",
+    "copilot": "@github/copilot@1.0.102",
+    "pi": "@earendil-works/pi-coding-agent@1.11.0",
 }
+NEED_NODE_22 = {"pi"}
 HARNESSES = Path(os.environ.get("SATCHEL_TEST_HARNESSES", "/var/tmp/satchel-rig/harness"))
 TESTS = Path(__file__).resolve().parents[2]
 CALLER_ENV = dict(os.environ)  # npm needs the caller's registry, which the tests' own environment drops
@@ -30,10 +34,24 @@ def bin_folder(name):
     return folder
 
 
-def run_scenario(folder, scenario, harness):
-    """Call `scenario(agent)` inside the sandbox. `scenario` is a top-level function in a module under tests/."""
+def from_conda_forge(package):
+    """The folder of a package's programs."""
+    prefix = HARNESSES / package.replace("=", "-")
+    if not (prefix / "bin").exists():
+        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", prefix, "--channel", "conda-forge", package]
+        subprocess.run(create, env=CALLER_ENV, check=True)
+    return prefix / "bin"
+
+
+def run_scenario(folder, scenario, harness, others=()):
+    """Call `scenario(agent)` inside the sandbox. `scenario` is a top-level function in a module under tests/.
+
+    Only this harness and the `others` are on its PATH.
+    """
+    needed = [harness, *others]
+    newer = [from_conda_forge("nodejs=22")] if NEED_NODE_22.intersection(needed) else []
     node = Path(shutil.which("node", path=CALLER_ENV["PATH"])).resolve().parent
-    path = [Path(sys.executable).parent, *map(bin_folder, PACKAGES), node, "/usr/bin", "/bin"]
+    path = [Path(sys.executable).parent, *map(bin_folder, needed), *newer, node, "/usr/bin", "/bin"]
     keep = {sys.base_prefix, sys.prefix, str(node.parent), str(HARNESSES), str(TESTS), satchel.__path__[0]}
     module = ".".join(Path(scenario.__code__.co_filename).resolve().relative_to(TESTS).with_suffix("").parts)
     start = (

@@ -31,7 +31,7 @@ def write(path, content):
 
 def is_recorded(text):
     """Whether a harness has written this to its transcripts, which lag behind its requests."""
-    places = [".claude/projects", ".codex/sessions", ".gemini/tmp", ".local/share/opencode"]
+    places = [".claude/projects", ".codex/sessions", ".gemini/tmp", ".local/share/opencode", ".copilot/session-state", ".pi"]
     return subprocess.run(["grep", "-rqsF", text, *places], cwd=HOME).returncode == 0
 
 
