@@ -148,6 +148,20 @@ class OpenCode(Agent):
         return [call("task", {"description": "Find callers", "prompt": task, "subagent_type": kind})]
 
 
+class OpenCode2(OpenCode):
+    def command(self, prompt, session):
+        return [*super().command(prompt, session), "--standalone", "--auto"]
+
+    def shell(self, command, **reply):
+        return call("shell", {"command": command}, **reply)
+
+    def create(self, name, text):
+        return call("write", {"path": str(SHOP / name), "content": text})
+
+    def delegate(self, task, kind="general"):
+        return [call("subagent", {"description": "Find callers", "prompt": task, "agent": kind})]
+
+
 class Gemini(Agent):
     name, full, summary = "gemini", 600_000, "<state_snapshot>{text}</state_snapshot>"
     session_pattern = r'"session_id":"([^"]+)"'
@@ -236,4 +250,4 @@ class Pi(Agent):
         return call(f"mcp__satchel__{tool}", arguments)
 
 
-AGENTS = {agent.name: agent for agent in (Claude, Codex, OpenCode, Gemini, Copilot, Pi)}
+AGENTS = {agent.name: agent for agent in (Claude, Codex, OpenCode, Gemini, Copilot, Pi)} | {"opencode2": OpenCode2}

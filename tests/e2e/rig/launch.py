@@ -17,6 +17,7 @@ PACKAGES = {
     "claude": "@anthropic-ai/claude-code@2.1.358",
     "codex": "@openai/codex@0.177.3",
     "opencode": "opencode-ai@1.19.5",
+    "opencode2": "@opencode/cli@2.2.5",
     "gemini": "@google/gemini-cli@0.72.0",
     "copilot": "@github/copilot@1.0.102",
     "pi": "@earendil-works/pi-coding-agent@1.11.0",
