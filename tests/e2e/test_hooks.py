@@ -6,22 +6,22 @@ import shutil
 import subprocess
 
 import pytest
-from e2e.rig.agents import AGENTS, Claude, Codex
+from e2e.rig.agents import Claude, Codex
 from e2e.rig.launch import run_scenario
 from e2e.rig.mock import say
-from e2e.rig.world import HOME, SHOP, is_recorded, together, write
+from e2e.rig.world import HOME, SHOP, is_logged, is_recorded, together, write
 
 GOAL = "Cart totals are off by a cent. Fix it in cart.py. Keep the public API unchanged and do not add dependencies."
 RULE = "Also: never use Decimal here."
 TASK = "SUBTASK: find every caller of total() and report back."
 FAILING = "python3 -m unittest -q test_cart.CartTest"
-EVERY = list(AGENTS)
+EVERY = ["claude", "codex", "opencode", "gemini"]  # the others have scenarios in test_more_harnesses.py
 SCENARIOS = []
 
 
-def scenario(*harnesses):
+def scenario(*harnesses, others=()):
     def register(function):
-        SCENARIOS.extend(pytest.param(function, name, id=f"{function.__name__}-{name}") for name in harnesses)
+        SCENARIOS.extend(pytest.param(function, name, others, id=f"{function.__name__}-{name}") for name in harnesses)
         return function
 
     return register
@@ -239,6 +239,14 @@ def installed_twice_from_an_odd_path_and_then_deleted(agent):
     assert f"{link} is gone" in agent.satchel("doctor", agent.name, code=1)
 
 
+@scenario(*EVERY)
+def logged_as_the_turn_ends(agent):
+    agent.install()
+    agent.mock.script("work", [say("The last word.")])
+    agent.ask(GOAL)
+    agent.wait_for(lambda: is_logged("The last word."))
+
+
 @scenario("claude", "codex")
 def installed_from_a_linked_worktree(agent):
     agent.folder = HOME / "side"
@@ -269,7 +277,7 @@ def new_sessions(agent):
     assert GOAL not in text and "left work unfinished" not in text
 
 
-@scenario("claude")
+@scenario("claude", others=["codex"])
 def handoff_to_codex(agent):
     """From a session that never had Satchel installed, into Codex's real screen."""
     agent.mock.script("work", [agent.create("refund_rules.py", "LIMIT = 3\n"), agent.shell(FAILING), say("Failing.")])
@@ -282,7 +290,7 @@ def handoff_to_codex(agent):
     assert all(fact in agent.requests()[0].text for fact in (GOAL, "refund_rules.py", FAILING))
 
 
-@scenario("claude", "opencode", "gemini")
+@scenario("claude", "opencode", "gemini", others=["claude"])
 def handoff_with_no_terminal(agent):
     claude = Claude(agent.mock)
     agent.mock.script("work", [claude.shell(FAILING), say("Failing.")])
@@ -367,6 +375,6 @@ def explore_through_mcp(agent):
     assert "It is cart.py:1-2.\n\n[1 range checked" in agent.requests()[-1].text.replace("\\n", "\n")
 
 
-@pytest.mark.parametrize(("function", "harness"), SCENARIOS)
-def test_in_the_real_harness(tmp_path, function, harness):
-    run_scenario(tmp_path, function, harness)
+@pytest.mark.parametrize(("function", "harness", "others"), SCENARIOS)
+def test_in_the_real_harness(tmp_path, function, harness, others):
+    run_scenario(tmp_path, function, harness, others)

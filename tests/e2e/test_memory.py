@@ -6,9 +6,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from e2e.rig.launch import PACKAGES, run_scenario
+from e2e.rig.launch import run_scenario
 from e2e.rig.mock import call, say
 from e2e.rig.world import HOME, SHOP, write
+
+from satchel.harnesses.registry import titles
 
 VIEWS = str(SHOP / "api/views.py")
 READS = {
@@ -163,12 +165,12 @@ def cap(agent):
     assert f"line {problem['line'] + 1:03} ends" not in text  # Claude Code's warning quotes the first line that is cut
 
 
-@pytest.mark.parametrize("harness", PACKAGES)
+@pytest.mark.parametrize("harness", titles("instructions"))
 def test_what_is_listed_is_what_the_model_gets(tmp_path, harness):
     run_scenario(tmp_path, loading, harness)
 
 
-@pytest.mark.parametrize("harness", PACKAGES)
+@pytest.mark.parametrize("harness", titles("instructions"))
 def test_after_init_every_harness_loads_agents_md_once(tmp_path, harness):
     run_scenario(tmp_path, first_run, harness)
 

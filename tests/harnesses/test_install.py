@@ -24,7 +24,7 @@ from satchel.harnesses.settings.program import command_line, program_of
 from satchel.harnesses.settings.setup import Target
 from satchel.install import plan
 
-ALL = ("claude", "codex", "opencode", "gemini")
+ALL = ("claude", "codex", "opencode", "gemini", "copilot", "pi")
 LOCAL = ".claude/settings.local.json"
 USERS_HOOK = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo hello"}]}
 
@@ -52,7 +52,7 @@ def test_install_can_run_twice_and_uninstall_leaves_nothing(satchel, repo, home,
     once = snapshot(repo, home)
     assert git(repo, "status", "--porcelain") == ""
     assert (snapshot(repo) == {path: data for path, data in before.items() if repo in path.parents}) == bool(scope)
-    assert satchel("install", *ALL, "--yes", *scope).stdout.count("Already installed.") == 4
+    assert satchel("install", *ALL, "--yes", *scope).stdout.count("Already installed.") == len(ALL)
     assert snapshot(repo, home) == once != before
     assert satchel("uninstall", *arguments).returncode == 0
     assert snapshot(repo, home) == before and (repo / ".git/info/exclude").read_bytes() == excluded
@@ -96,7 +96,10 @@ EVENTS = st.dictionaries(st.sampled_from(["Stop", "SessionStart"]), st.lists(st.
 @given(MAPS, st.none() | EVENTS, st.sampled_from([None, 0, 1, 4, "\t"]))
 def test_adding_a_hook_keeps_json_valid_and_removing_it_is_exact(others, hooks, indent):
     text = json.dumps(others | ({} if hooks is None else {"hooks": hooks}), indent=indent)
-    hook, before = Hook(path=Path(), harness="claude", event="SessionStart", command="satchel hook claude"), Before()
+    hook, before = (
+        Hook(path=Path(), harness="claude", event="SessionStart", handler={"command": "satchel hook claude"}),
+        Before(),
+    )
     added = hook.add(text, before)
     ours = {"hooks": [{"type": "command", "command": "satchel hook claude"}]}
     expected = (hooks or {}) | {"SessionStart": [*(hooks or {}).get("SessionStart", []), ours]}
@@ -218,10 +221,10 @@ def test_on_windows_codex_and_gemini_get_powershell_lines(repo, monkeypatch):
     target = Target(find_project(), False, [path])
     monkeypatch.setattr(sys, "platform", "win32")
     for name in ("codex", "gemini"):
-        line = plan.all_setups()[name].hook_line(target)
+        line = plan.all_setups()[name].handler(target)["command"]
         assert line == rf"& 'C:\Users\Ana O''Neil\.local\bin\satchel.exe' hook {name}"
         assert program_of(line, "hook", name) == path
-    assert shlex.split(plan.all_setups()["claude"].hook_line(target))[0] == path
+    assert plan.all_setups()["claude"].handler(target) == {"command": path, "args": ["hook", "claude"]}
 
 
 def test_the_installed_lines_never_change(satchel, repo, monkeypatch):

@@ -36,7 +36,7 @@ def command(everywhere: bool, limit: int | None, as_json: bool, **filters: Any) 
     """List this project's sessions, newest first, with where each stands."""
     from satchel.base.project import find_project
     from satchel.history.everywhere import recent_sessions
-    from satchel.history.sessions import no_sessions
+    from satchel.history.sessions import no_sessions, unreadable_sessions
     from satchel.recall.query import ANY
 
     project, only = find_project(), make_filter(**filters)
@@ -45,6 +45,8 @@ def command(everywhere: bool, limit: int | None, as_json: bool, **filters: Any) 
             only, limit or (_EVERYWHERE if everywhere else None), None if everywhere else project, progress
         )
     size = project.log_path.stat().st_size if project.log_path.exists() else 0
+    for sentence in unreadable_sessions(None if everywhere else project):
+        click.echo(one_line(f"Warning: {sentence}.", 600), err=True)
     if as_json:
         print_json({"sessions": sessions, "more": more, "log": {"path": project.log_path, "bytes": size}})
     elif not sessions:

@@ -8,6 +8,13 @@ IMAGE = "[image]"
 _INLINE_DATA = r'data:[\w.+-]+/[\w.+-]+;base64,[\w+/=]{64,}|(?<="data":")[\w+/=]{256,}|(?<="data": ")[\w+/=]{256,}'
 
 
+def text_of(content: Any) -> str:
+    """The text of a message's or result's content. Images and documents leave only a mark."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "\n".join(block["text"] if block["type"] == "text" else f"[{block['type']}]" for block in content)
+
+
 def without_images(text: str) -> str:
     """Tools also return images inside their text, as data URLs or as MCP's JSON."""
     return re.sub(_INLINE_DATA, IMAGE, text) if ";base64," in text or '"data":' in text else text

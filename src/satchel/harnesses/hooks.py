@@ -105,6 +105,10 @@ class Returned(Moment):
     is_report: bool = False  # the explorer's
 
 
+class TurnEnded(Moment):
+    """A turn or a session is over. It is logged in the background, and gets no text."""
+
+
 class Hooks:
     """By default, a call names its transcript and takes its text in the JSON that most harnesses share."""
 
@@ -113,6 +117,10 @@ class Hooks:
     records_brief = True  # what a hook adds is found in the transcript
     late_requests = 0  # those that go out after a compaction before any hook can add to one
     unrecorded_rules = ""  # a folder of path-scoped rules that it may load without saying so
+
+    def own_input(self, data: Json) -> Json | None:
+        """The input with `hook_event_name` and `session_id` under those names. None if another program sent it."""
+        return data
 
     def moment(self, call: HookCall) -> Moment | None:
         """None for a call that needs nothing."""

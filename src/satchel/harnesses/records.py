@@ -13,26 +13,31 @@ import msgspec
 
 from satchel.base.errors import SatchelError
 from satchel.base.text import decode, one_line
-from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified, unreadable
 
 MAX_RECORD_BYTES = 48 << 20
 MAX_DOCUMENT_BYTES = 256 << 20
 HEAD_RECORDS = 40
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)  # on an odd record
-DAMAGED_GZIP = (EOFError, zlib.error, OSError)
+DAMAGED = (EOFError, zlib.error, OSError)  # on a packed file
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
 def is_packed(opening: bytes) -> bool:
-    return opening.startswith(b"\x1f\x8b")
+    return opening.startswith((_GZIP, _ZSTD))
 
 
 def open_bytes(path: Path) -> BinaryIO:
     with path.open("rb") as file:
-        zipped = is_packed(file.read(4))
-    if zipped:
+        opening = file.read(4)
+    if opening.startswith(_GZIP):
         import gzip
 
         return cast(BinaryIO, gzip.open(path))
+    if opening == _ZSTD:
+        from satchel.harnesses.zstd import ZstdFile
+
+        return cast(BinaryIO, ZstdFile(path))
     return path.open("rb", buffering=1 << 18)
 
 
@@ -64,7 +69,7 @@ def lines(file: BinaryIO, wanted: Callable[[bytes], bool] = bool) -> Iterator[tu
                 return
             for record in found:
                 yield record, (done := position)
-    except DAMAGED_GZIP:
+    except DAMAGED:
         yield None, done
 
 
@@ -115,6 +120,11 @@ def head(path: Path, count: int = HEAD_RECORDS) -> tuple[Layout, list[Json]]:
         if opening.startswith((b"\xff\xfe", b"\xfe\xff")) or is_indented or re.match(r'\[\s*\{\s*"', text):
             return "document", [record for record in islice(document(path), count) if record]
         file.seek(0)
+        if b"\n" not in opening and len(file.readline(MAX_RECORD_BYTES)) == MAX_RECORD_BYTES:
+            raise SatchelError(
+                f"{path} is not a transcript: its first line is over the {MAX_RECORD_BYTES >> 20} MiB limit."
+            )
+        file.seek(0)
         return "lines", [record for record, _ in islice(lines(file), count) if record]
 
 
@@ -126,7 +136,7 @@ def identify(path: Path, harnesses: Iterable[Transcripts]) -> list[Transcript]:
     path = path.resolve()
     try:
         layout, first = head(path)
-    except DAMAGED_GZIP as error:
+    except DAMAGED as error:
         raise SatchelError(f"{path} cannot be read: {error}. Check the file.") from error
     for harness in harnesses:
         with suppress(*MALFORMED):
@@ -139,11 +149,22 @@ def identify(path: Path, harnesses: Iterable[Transcripts]) -> list[Transcript]:
     raise SatchelError(f"{path} is not a transcript of a coding agent that Satchel reads: {cause}.")
 
 
-def newest_first(harness: Transcripts, paths: Iterable[Path]) -> Iterator[Transcript]:
-    """The main sessions in these files. Each file is opened only when its turn comes."""
+def newest_first(name: str, harness: Transcripts, paths: Iterable[Path]) -> Iterator[Transcript]:
+    """The main sessions in a harness's files. Each file is opened only when its turn comes."""
     for path in sorted(paths, key=lambda path: (modified(path), path), reverse=True):
-        with suppress(*DAMAGED_GZIP, *MALFORMED, SatchelError):
+        found = []
+        with suppress(*DAMAGED, *MALFORMED, SatchelError):
             found = harness.identify(path, *head(path, 4))  # as a rule these say enough
             if not (found and found[0].cwd):
                 found = harness.identify(path, *head(path))
-            yield from (transcript for transcript in found if not transcript.agent)
+        yield from (transcript for transcript in found if not transcript.agent)
+        if not found and has_begun(path):
+            yield unreadable(name, path)
+
+
+def has_begun(path: Path) -> bool:
+    """False for a file whose first record may still be being written."""
+    with suppress(OSError), path.open("rb") as file:
+        opening = file.read(1 << 20)
+        return b"\n" in opening or is_packed(opening) or len(opening) == 1 << 20
+    return False

@@ -32,6 +32,7 @@ class Transcript(Struct, frozen=True):
     agent: str = ""  # the subagent whose thread this is
     until: int | None = None  # read no further than this byte: a fork's share of its parent
     branch: str = ""  # the git branch that it began on, if that is known
+    problem: str = ""  # why the file cannot be read; its session and folder are then empty
     moved_to: str = ""  # the folder that it works in now, if the harness has filed it under another than `cwd`
 
 
@@ -94,6 +95,11 @@ class Transcripts:
     def changes(self, transcript: Transcript, position: int) -> Iterator[tuple[Json | None, int]]:
         """For a database: the records since a position, each with the position to resume from. None is a bad row."""
         raise NotImplementedError
+
+
+def unreadable(harness: str, path: Path, problem: str = "its records are of no known form") -> Transcript:
+    """What `discover` gives for a file that may hold a session, so that the user can be told."""
+    return Transcript(harness, path, "", "", modified(path), problem=problem)
 
 
 def notice(text: str, key: str, time: float, *, hook: bool = False) -> Notice:

@@ -6,6 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
@@ -123,9 +124,9 @@ def _starting_point(log: Log, session: Session, transcript: Transcript, file: Bi
     if not old.position or (old.reading >= READING and not is_replaced):
         return msgspec.structs.replace(old, reading=max(old.reading, READING))
     cursor = Cursor(reading=READING, cut=old.cut)
-    if not is_replaced:
-        cursor.read_before = max(old.position, old.read_before) if file else 0
-    elif transcript.until is None:
+    if old.reading < READING and file:
+        cursor.read_before = old.position
+    if is_replaced and transcript.until is None:
         scratch, finished, keys = Cursor(), False, dict[str, type[Event]]()
         while not finished:
             events, finished = _batch(transcript, file, scratch, None)
@@ -144,7 +145,7 @@ def _store(log: Log, session: Session, transcript: Transcript, cursor: Cursor, e
         cursor.cut.remove(span)
     bind(log, session, events, _is_noting)
     data = json.dumps(msgspec.to_builtins(cursor))
-    cursors.save(log, session, transcript.path, transcript.agent, cursor.skipped + cursor.torn, data)
+    cursors.save(log, session, _unpacked(transcript), transcript.agent, cursor.skipped + cursor.torn, data)
 
 
 def _batch(
@@ -230,7 +231,7 @@ def _stamp(transcript: Transcript) -> str:
 def _seam(transcript: Transcript, position: int) -> int:
     if transcript.layout != "lines" or not position:
         return 0
-    # These are the bytes on disk. For a gzipped file, whose positions lie further on, they are its own checksum.
+    # These are the bytes on disk. For a packed file, whose positions lie further on, they are its own checksum.
     with transcript.path.open("rb") as file:
         is_packed, end = records.is_packed(file.read(4)), min(position, file.seek(0, os.SEEK_END))
         if end < position and not is_packed:
@@ -239,8 +240,13 @@ def _seam(transcript: Transcript, position: int) -> int:
         return zlib.crc32(file.read(min(end, 512)))
 
 
+def _unpacked(transcript: Transcript) -> Path:
+    """A file that its harness packs is still the one that was read."""
+    return transcript.path.with_suffix("") if transcript.path.suffix == ".zst" else transcript.path
+
+
 def _cursor(log: Log, session: Session, transcript: Transcript) -> Cursor:
-    data = cursors.load(log, session, transcript.path, transcript.agent)
+    data = cursors.load(log, session, _unpacked(transcript), transcript.agent)
     try:
         return msgspec.convert(json.loads(data), Cursor) if data else Cursor()
     except ValueError:

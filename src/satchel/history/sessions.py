@@ -35,16 +35,37 @@ def identify(path: Path, harness: str | None = None) -> list[Transcript]:
     return records.identify(path, (one.transcripts for one in known))
 
 
-def discover(project: Project | None) -> Iterator[Transcript]:
-    """The sessions that the harnesses still hold, newest first: this project's, or everyone's."""
+def discover(project: Project | None, unread: list[Transcript] | None = None) -> Iterator[Transcript]:
+    """The sessions that the harnesses still hold, newest first: this project's, or everyone's.
+
+    Files that are met on the way and cannot be read are added to `unread`.
+    """
     roots = project.session_folders() if project else None
     found = [harness.transcripts.discover(roots) for harness in registry.harnesses()]
     owns = project.owner_test() if project else lambda *_: True
     for transcript in heapq.merge(*found, key=lambda transcript: -transcript.modified):
+        if transcript.problem and unread is not None:
+            unread.append(transcript)
         if is_folder_name(transcript.cwd) and (
             project is None or owns(transcript.cwd, transcript.modified) or was_worktree(project, transcript)
         ):
             yield transcript
+
+
+def unreadable_sessions(project: Project | None) -> list[str]:
+    """A sentence for each harness that holds files which may be this project's sessions, and cannot be read."""
+    unread: list[Transcript] = []
+    list(discover(project, unread))
+    return _told(unread)
+
+
+def _told(unread: list[Transcript]) -> list[str]:
+    sentences = []
+    for name in dict.fromkeys(one.harness for one in unread):
+        first, *more = (one for one in unread if one.harness == name)
+        what = f"{first.path}{f' and {len(more):,} more' if more else ''}"
+        sentences.append(f"A session of {registry.harness(name).title} cannot be read from {what}: {first.problem}")
+    return sentences
 
 
 @contextmanager
@@ -88,7 +109,8 @@ def open_session(name: str | None, folder: Path | str = ".") -> Iterator[tuple[L
 
 
 def names_file(name: str) -> bool:
-    return os.path.isfile(name) or "/" in name or os.sep in name or name.endswith((".json", ".jsonl", ".gz", ".db"))  # noqa: PTH113
+    endings = (".json", ".jsonl", ".gz", ".zst", ".db")
+    return os.path.isfile(name) or "/" in name or os.sep in name or name.endswith(endings)  # noqa: PTH113
 
 
 def opener_for(log: Log, name: str | None) -> str:
@@ -165,14 +187,18 @@ def _latest(log: Log, project: Project) -> Session:
         return next((s for s in log.sessions() if (here(s.cwd) or s.id in read) and log.holds(s, Prompt, Call)), None)
 
     read: dict[int, Session] = {}
+    unread: list[Transcript] = []
     best = newest()
-    for transcript in discover(project):
+    for transcript in discover(project, unread):
         if best and transcript.modified < min(best.updated, time.time()) - 60:
             break  # nothing in a file is newer than the file
         if here(log.relocated(transcript.cwd)) or here(transcript.moved_to):
             session = catch_up(log, transcript)
             read[session.id] = session
             best = newest()
+    if unread and unread[0].modified > (best.updated + 60 if best else 0):
+        step = f"Name the latest that can be read, {best.name}, or" if best else "Name a transcript, or"
+        raise SatchelError(f"{_told(unread[:1])[0]}. It may be the latest. {step} upgrade Satchel.")
     if best is None:
         raise NotFoundError(no_sessions(project))
     if len(read) > 1 and len(asking := [one for one in read.values() if _runs_satchel(log, one)]) == 1:

@@ -1,4 +1,4 @@
-"""A session's start is when the log takes in those that have ended, so that no hook has to run at the end of a turn."""
+"""A session's start is when the log takes in what no hook has seen, as after a crash."""
 
 import time
 from itertools import takewhile

@@ -12,7 +12,8 @@ from satchel.base.errors import SatchelError
 from satchel.base.project import find_project
 from satchel.base.text import decode
 from satchel.harnesses import records, registry
-from satchel.harnesses.hooks import HookCall
+from satchel.harnesses.hooks import HookCall, TurnEnded
+from satchel.harnesses.transcript import Json
 from satchel.hooks import trace
 
 MAX_INPUT_BYTES = 64 << 20
@@ -31,9 +32,16 @@ class HookRun:
             print("satchel hook is for agents to call. `satchel install` sets that up.", file=sys.stderr, flush=True)
             return b""
         try:
-            self.call = call = _parse(self.harness, stdin.read(MAX_INPUT_BYTES))
+            data = self.hooks.own_input(records.parse(decode(stdin.read(MAX_INPUT_BYTES)).encode()) or {})
+            if data is None:
+                return b""
+            self.call = call = _parse(self.harness, data)
             call.hurry, text = self.began + 0.6 * self.seconds, ""
-            if moment := self.hooks.moment(call):  # many calls need nothing, and then no log is loaded
+            if isinstance(moment := self.hooks.moment(call), TurnEnded):
+                from satchel.hooks.turns import read_later
+
+                read_later(call)
+            elif moment:  # many calls need nothing, and then no log is loaded
                 from satchel.hooks.moments import respond
 
                 text = respond(call, self.hooks, moment)
@@ -60,8 +68,7 @@ class HookRun:
         return (json.dumps(reply) if reply and isinstance(reply, dict) else str(reply or "")).encode("utf-8", "replace")
 
 
-def _parse(harness: str, stdin: bytes) -> HookCall:
-    data = records.parse(decode(stdin).encode()) or {}
+def _parse(harness: str, data: Json) -> HookCall:
     event, session, cwd = (data.get(name) for name in ("hook_event_name", "session_id", "cwd"))
     if not (isinstance(event, str) and event.isalpha() and isinstance(session, str) and session):
         raise SatchelError("Its input was not a JSON object with a hook_event_name and a session_id.")

@@ -8,29 +8,31 @@ from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from satchel.base import saving
 from satchel.base.errors import SatchelError
-from satchel.base.project import Project
+from satchel.base.project import Project, find_project
 from satchel.harnesses import registry
 from satchel.harnesses.hooks import Hooks
 from satchel.harnesses.settings.entries import Addition, Before
-from satchel.harnesses.settings.program import find_program
+from satchel.harnesses.settings.program import find_program, program_at
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
-from satchel.history.sessions import discover, open_log
+from satchel.history.sessions import discover, open_log, unreadable_sessions
 from satchel.hooks import trace
 from satchel.hooks.live import Live
 from satchel.install.moved import former_folders
-from satchel.install.plan import all_setups, installed, installed_at, unreadable
+from satchel.install.plan import all_setups, installed, installed_at, is_outdated, unreadable
 from satchel.install.storage import examine_log
 from satchel.log.events import Compaction, Event, Usage
 from satchel.log.store import Log
 
 RECENT_SESSIONS = 5
 
-Check = Literal["log", "installed", "approved", "firing", "errors", "brief"]
+Check = Literal["log", "installed", "approved", "firing", "errors", "brief", "sessions"]
+Installed = list[tuple[Addition, str | None]]
 
 
 class Finding(Struct):
@@ -57,6 +59,10 @@ def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
         findings += _errors(project, name)
         if names or setups[name].is_found() or [finding.status for finding in findings] != ["unknown"]:
             report[name] = findings
+    report["log"] += [
+        Finding("sessions", "fault", one, "Upgrade Satchel, or move the file aside.")
+        for one in unreadable_sessions(project)
+    ]
     absent = [found[0] for name, found in report.items() if name != "log" and found[0].status == "unknown"]
     for finding in absent if names or len(absent) == len(report) - 1 else ():
         finding.status = "fault"  # leaving one harness out is a choice; having Satchel in none is not
@@ -66,21 +72,18 @@ def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
 
 
 def _harness(setup: Setup, project: Project, *, can_read_log: bool) -> Iterator[Finding]:
-    scopes = [(target, installed(setup, target)) for target in _targets(project)]
-    scopes = [(target, entries) for target, entries in scopes if any(program for _, program in entries)]
+    scopes = _scopes(setup, project)
+    if project.root != project.main_root and not any(_is_whole(entries) for _, entries in scopes):
+        main = _scopes(setup, find_project(project.main_root))
+        if any(_is_whole(entries) and not target.user for target, entries in main):
+            detail = f"installed in {project.main_root}, but each worktree has its own {setup.folder(main[0][0]).name}"
+            yield Finding("installed", "ok", detail, f"Run `satchel install {setup.name}` here too, or with --user.")
+            return
     if not scopes:
         yield Finding("installed", "unknown", "not installed", f"Run `satchel install {setup.name}`.")
         return
     for target, entries in scopes:
-        again = f"Run `satchel install {setup.name}{' --user' * target.user}` again."
-        if gone := [program for _, program in entries if program and not shutil.which(program)]:
-            yield Finding("installed", "fault", f"{gone[0]} is gone or cannot be run", again)
-        elif missing := [entry.label() for entry, program in entries if program is None and _is_needed(entry)]:
-            yield Finding("installed", "fault", f"missing: {', '.join(missing)}", again)
-        elif obstacle := unreadable(setup, target):
-            yield _held_back("installed", obstacle)
-        else:
-            yield Finding("installed", "ok", str(entries[0][0].path))
+        yield _installation(setup, target, entries)
         obstacles = [_held_back("approved", obstacle) for obstacle in setup.obstacles(target)]
         yield from obstacles or [Finding("approved", "ok", "nothing in its settings holds the hooks back")]
     since = max(installed_at(entries[0][0].path) for _, entries in scopes)
@@ -94,12 +97,35 @@ def _held_back(check: Check, obstacle: Obstacle) -> Finding:
     return Finding(check, "fault" if obstacle.is_certain else "unknown", obstacle.detail, obstacle.next_step)
 
 
-def _is_needed(entry: Addition) -> bool:
-    return not (entry.option or entry.is_taken(saving.read(entry.path) or "", Before()))
+def _scopes(setup: Setup, project: Project) -> list[tuple[Target, Installed]]:
+    """Those of the project's and the user's settings that have Satchel in them."""
+    targets = [Target(project, user, find_program()) for user in (False, True)]
+    scopes = [(target, installed(setup, target)) for target in targets]
+    return [(target, entries) for target, entries in scopes if any(program for _, program in entries)]
 
 
-def _targets(project: Project) -> list[Target]:
-    return [Target(project, user, find_program()) for user in (False, True)]
+def _is_whole(entries: Installed) -> bool:
+    """Whether each file that an install writes has something of Satchel's."""
+    return {entry.path for entry in _missing(entries)} <= {entry.path for entry, program in entries if program}
+
+
+def _missing(entries: Installed) -> list[Addition]:
+    absent = (entry for entry, program in entries if program is None and not entry.option)
+    return [entry for entry in absent if not entry.is_taken(saving.read(entry.path) or "", Before())]
+
+
+def _installation(setup: Setup, target: Target, entries: Installed) -> Finding:
+    again = f"Run `satchel install {setup.name}{' --user' * target.user}` again."
+    programs = [program for _, program in entries if program]
+    if gone := [program for program in programs if not shutil.which(program)]:
+        return Finding("installed", "fault", f"{gone[0]} is gone or cannot be run", again)
+    if missing := ", ".join(entry.label() for entry in _missing(entries)):
+        return Finding("installed", "fault", f"older than this Satchel, or edited; missing: {missing}", again)
+    if obstacle := unreadable(setup, target):
+        return _held_back("installed", obstacle)
+    if is_outdated(setup, replace(target, program=program_at(programs[0]))):
+        return Finding("installed", "fault", f"older than this Satchel: {entries[0][0].path}", again)
+    return Finding("installed", "ok", str(entries[0][0].path))
 
 
 def _firing(project: Project, name: str, since: float, recent: list[Transcript]) -> Finding:

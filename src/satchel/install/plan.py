@@ -79,6 +79,19 @@ def unreadable(setup: Setup, target: Target) -> Obstacle | None:
     return None
 
 
+def is_outdated(setup: Setup, target: Target) -> bool:
+    """Whether installing again, with the same program and options, would change an entry or add one."""
+    target = choose(setup, target, {}, is_large=False)
+    for entry in setup.entries(target):
+        text = saving.read(entry.path) or ""
+        before = _before(entry.path, text)
+        with naming(entry.path):
+            is_wanted = entry.option == "" or entry.program(text) is not None
+            if is_wanted and not entry.is_taken(text, before) and entry.add(text, before).split() != text.split():
+                return True
+    return False
+
+
 def installed_at(path: Path) -> float:
     return modified(record_path(path)) or modified(path)
 
@@ -174,7 +187,7 @@ def _exclusion(setup: Setup, target: Target, files: list[Path]) -> list[Exclusio
         f"/{path.relative_to(top).as_posix()}": path
         for path in files
         for top in (root, target.project.main_root)
-        if path.is_relative_to(top / f".{setup.name}")
+        if path.is_relative_to(top / setup.folder(target).name)
     }
     ours = [pattern for pattern, path in patterns.items() if pattern in listed or not path.exists()]
     owner = (

@@ -149,6 +149,8 @@ class OpenCode(Agent):
 
 
 class OpenCode2(OpenCode):
+    summary = "## Objective\n- {text}\n\n## Next Move\n1. Go on."
+
     def command(self, prompt, session):
         return [*super().command(prompt, session), "--standalone", "--auto"]
 
@@ -157,6 +159,9 @@ class OpenCode2(OpenCode):
 
     def create(self, name, text):
         return call("write", {"path": str(SHOP / name), "content": text})
+
+    def mcp(self, tool, arguments):
+        return call("execute", {"code": f"return await tools.satchel.{tool}({json.dumps(arguments)})"})
 
     def delegate(self, task, kind="general"):
         return [call("subagent", {"description": "Find callers", "prompt": task, "agent": kind})]

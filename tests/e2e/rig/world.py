@@ -31,8 +31,20 @@ def write(path, content):
 
 def is_recorded(text):
     """Whether a harness has written this to its transcripts, which lag behind its requests."""
-    places = [".claude/projects", ".codex/sessions", ".gemini/tmp", ".local/share/opencode", ".copilot/session-state", ".pi"]
+    places = [
+        ".claude/projects",
+        ".codex/sessions",
+        ".gemini/tmp",
+        ".local/share/opencode",
+        ".copilot/session-state",
+        ".pi",
+    ]
     return subprocess.run(["grep", "-rqsF", text, *places], cwd=HOME).returncode == 0
+
+
+def is_logged(text):
+    """Whether Satchel's log holds this, without a command that would bring the log up to date."""
+    return any(text.encode() in log.read_bytes() for log in HOME.glob(".local/share/satchel/projects/*/log.db"))
 
 
 def together(*replies):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from satchel.harnesses.claude.tools import text_of
+from satchel.harnesses.content import text_of
 from satchel.harnesses.transcript import Json, notice
 from satchel.log.events import Event, Notice
 

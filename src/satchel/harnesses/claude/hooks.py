@@ -1,5 +1,7 @@
 """Claude Code's hooks. In a compaction they come as PreCompact, the summariser's SubagentStop, then SessionStart."""
 
+import os
+
 from satchel.harnesses.claude import config, tools
 from satchel.harnesses.claude.transcripts import ClaudeTranscripts
 from satchel.harnesses.hooks import (
@@ -16,6 +18,7 @@ from satchel.harnesses.hooks import (
     Returned,
     Started,
     Summarised,
+    TurnEnded,
     output,
 )
 from satchel.harnesses.transcript import Json, Transcript
@@ -28,6 +31,10 @@ class ClaudeHooks(Hooks):
     transcripts = ClaudeTranscripts()
     lags = True
     unrecorded_rules = ".claude/rules"
+
+    def own_input(self, data: Json) -> Json | None:
+        """Copilot CLI also runs the hooks in Claude Code's settings."""
+        return None if "COPILOT_PROJECT_DIR" in os.environ and "timestamp" in data else data
 
     def moment(self, call: HookCall) -> Moment | None:
         source, kind, focus = call.text("source"), call.text("agent_type"), call.text("custom_instructions")
@@ -42,6 +49,8 @@ class ClaudeHooks(Hooks):
                 return Delegated(starting=True)
             case "SubagentStop":
                 return _subagent_stop(call)
+            case "Stop" | "SessionEnd":
+                return TurnEnded()
             case "PostToolUse":
                 return _returned(call)
         return Replacing(focus, _round_events(call.data["messages"])) if call.event == INSTANT else None

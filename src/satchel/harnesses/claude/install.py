@@ -1,7 +1,9 @@
 """Where Satchel goes in Claude Code's settings."""
 
 import json
+import sys
 from pathlib import Path
+from typing import Any
 
 from satchel.base import paths
 from satchel.base.project import folder_key
@@ -9,7 +11,7 @@ from satchel.base.text import decode
 from satchel.harnesses.claude import config
 from satchel.harnesses.hooks import EXPLORER
 from satchel.harnesses.settings.entries import OWN_FILE_MARK, Addition, OwnFile, Setting, Switch
-from satchel.harnesses.settings.program import command_line, program_of
+from satchel.harnesses.settings.program import either_shell, program_of
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target, explorer, template
 from satchel.harnesses.settings.values import by_folder, setting
 
@@ -30,8 +32,11 @@ class ClaudeSetup(Setup):
         """Claude Code reads the main checkout's personal settings and agents in every worktree."""
         return self.home() if target.user else target.project.main_root / ".claude"
 
-    def hook_line(self, target: Target) -> str:
-        return command_line(target.program, "hook", self.name)  # on Windows it runs hooks in Git Bash
+    def handler(self, target: Target) -> dict[str, Any]:
+        """On Windows it runs a line in Git Bash or else in PowerShell, so there the hook uses no shell."""
+        if sys.platform != "win32":
+            return super().handler(target)
+        return {"command": target.program[0], "args": [*target.program[1:], "hook", self.name]}
 
     def load(self, data: bytes) -> object:
         return json.loads(decode(data))
@@ -43,13 +48,15 @@ class ClaudeSetup(Setup):
         scopes = (
             [()] if target.user else [("projects", name) for name in state_keys(target.project.main_root.as_posix())]
         )
-        status = {"type": "command", "command": command_line(target.program, "statusline")}
+        status = {"type": "command", "command": either_shell(target.program, "statusline")}
         agent = explorer("claude/explore.md", target)
         return [
             self.hook(target, settings, "SessionStart"),
             self.hook(target, settings, "PreCompact"),
             self.hook(target, settings, "SubagentStart"),
             self.hook(target, settings, "SubagentStop"),
+            self.hook(target, settings, "Stop"),
+            self.hook(target, settings, "SessionEnd"),  # Stop does not fire for a turn that is interrupted or fails
             self.hook(target, settings, "PostToolUse", "Bash|Grep", option="trim"),
             Setting(path=settings, option="statusline", keys=("statusLine",), verb="statusline", value=status),
             *(

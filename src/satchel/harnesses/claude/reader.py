@@ -11,7 +11,7 @@ from satchel.base.text import epoch
 from satchel.harnesses.claude import speech, tools
 from satchel.harnesses.claude.attachments import attached
 from satchel.harnesses.claude.usage import prompt_size, usage_events
-from satchel.harnesses.content import remember
+from satchel.harnesses.content import remember, text_of
 from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output, titled
 from satchel.log.events import (
     Branch,
@@ -120,7 +120,7 @@ class ClaudeReader(Reader):
     def _assistant(self, record: Json, key: str) -> Iterator[Event]:
         message = record["message"]
         if record.get("isApiErrorMessage"):
-            yield Stop(reason="error", text=tools.text_of(message["content"]), key=key)
+            yield Stop(reason="error", text=text_of(message["content"]), key=key)
         if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
             return
         for index, block in enumerate(_blocks(message["content"])):
@@ -153,7 +153,7 @@ class ClaudeReader(Reader):
     def _user(self, record: Json, key: str, transcript: Transcript, agent: str) -> Iterator[Event]:
         blocks, self.answered = _blocks(record["message"]["content"]), ""
         if record.get("isCompactSummary") or speech.is_summary(blocks):
-            yield Summary(text=tools.text_of(blocks), key=key)
+            yield Summary(text=text_of(blocks), key=key)
             return
         results = [block for block in blocks if block["type"] == "tool_result"]
         for block in results:
@@ -230,7 +230,7 @@ class ClaudeReader(Reader):
 
     def _queue(self, record: Json, key: str) -> Iterator[Event]:
         """What is typed during a turn is often recorded nowhere else."""
-        text = tools.text_of(record.get("content")).strip()
+        text = text_of(record.get("content")).strip()
         if record["operation"] == "enqueue":
             yield from self._notified(text)
             if speech.is_typed(text) and self._is_persons(text, record) and not re.match(r"<|/[\w:-]+(\s|$)", text):
@@ -253,7 +253,7 @@ class ClaudeReader(Reader):
 
     def _handed_over(self, attachment: Json, key: str) -> Iterator[Event]:
         """Text from the queue, as the running turn gets it. Only here does a record say who wrote it."""
-        text = tools.text_of(attachment["prompt"])
+        text = text_of(attachment["prompt"])
         yield from self._notified(text)
         checksum = tools.checksum(text)
         queued = [name for name, (sum_, _) in (self.taken | self.queued).items() if sum_ == checksum]

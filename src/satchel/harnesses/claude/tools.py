@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 from zlib import crc32
 
+from satchel.harnesses.content import text_of
 from satchel.harnesses.transcript import Json
 from satchel.log.calls import exit_outcome, make_call, make_step
 from satchel.log.events import Action, Event, Notice, Outcome, Plan, Prompt, Result, Todo
@@ -26,13 +26,6 @@ _MCP_ACTIONS: dict[str, Action] = {
 _REFUSAL = ("The user doesn't want to", "Permission to use", "Permission for this", "User rejected")
 _NEVER_RAN = ("<tool_use_error>", "PreToolUse:", "This command requires approval", "Claude requested permissions")
 _ENDINGS: dict[str, Outcome] = {"completed": "ok", "failed": "failed", "killed": "killed", "stopped": "killed"}
-
-
-def text_of(content: Any) -> str:
-    """The text of a message's or result's content. Images and documents leave only a mark."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    return "\n".join(block["text"] if block["type"] == "text" else f"[{block['type']}]" for block in content)
 
 
 def call_events(block: Json) -> Iterator[Event]:

@@ -40,7 +40,7 @@ def project_folders(roots: Sequence[Path] | None) -> list[Path]:
 
 class ClaudeTranscripts(Transcripts):
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
-        ours = [r for r in head if "type" in r and ("sessionId" in r or "parentUuid" in r or _is_message(r))]
+        ours = [r for r in head if "type" in r and ("sessionId" in r or "parentUuid" in r or _is_own(r))]
         if not ours:
             return []
         name = path.name.partition(".")[0]
@@ -60,7 +60,7 @@ class ClaudeTranscripts(Transcripts):
 
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         return records.newest_first(
-            self, (path for folder in project_folders(roots) for path in folder.glob("*.jsonl"))
+            "claude", self, (path for folder in project_folders(roots) for path in folder.glob("*.jsonl"))
         )
 
     def unread(self, roots: Sequence[Path] | None, is_read: Callable[[str], bool]) -> Iterator[Transcript]:
@@ -72,7 +72,7 @@ class ClaudeTranscripts(Transcripts):
                 subagents = (folder / session).glob("subagents/**/agent-*.jsonl") if session in sessions else ()
                 if session != name and not (is_read(path) and all(is_read(str(part)) for part in subagents)):
                     paths.append(Path(path))
-        return records.newest_first(self, paths)
+        return records.newest_first("claude", self, paths)
 
     def subagents(self, transcript: Transcript) -> list[Transcript]:
         paths = sorted((transcript.path.parent / transcript.session / "subagents").glob("**/agent-*.jsonl"))
@@ -101,8 +101,10 @@ class ClaudeTranscripts(Transcripts):
         return None
 
 
-def _is_message(record: Json) -> bool:
-    return record["type"] in ("user", "assistant") and isinstance(record.get("message"), dict)
+def _is_own(record: Json) -> bool:
+    if record["type"] in ("user", "assistant"):
+        return isinstance(record.get("message"), dict)
+    return record["type"] == "file-history-snapshot" or "leafUuid" in record
 
 
 def _last_folder(path: Path) -> str:

@@ -9,6 +9,7 @@ from satchel.harnesses.hooks import (
     Moment,
     Resumed,
     Started,
+    TurnEnded,
 )
 from satchel.harnesses.transcript import Transcript
 
@@ -18,6 +19,8 @@ class CodexHooks(Hooks):
 
     def moment(self, call: HookCall) -> Moment | None:
         source = call.text("source")
+        if call.event in ("Stop", "SessionEnd"):
+            return TurnEnded()
         if call.event != "SessionStart":
             return Delegated() if call.event == "SubagentStart" else None
         if (named := super().transcript(call)) and named.agent:

@@ -42,7 +42,7 @@ class CodexSetup(Setup):
         trust = "" if target.user else "whether you trust this project, and then "
         caveat = ["Codex gives a subagent its parent's sandbox, so there the explorer is only told not to edit."]
         return [
-            f"Codex asks {trust}to review Satchel's two hooks. Start `codex` once and approve them:"
+            f"Codex asks {trust}to review Satchel's hooks. Start `codex` once and approve them:"
             " until then `codex exec` skips them without a word.",
             "To allow Satchel's tools without a prompt, add under [mcp_servers.satchel]:\n"
             '  default_tools_approval_mode = "approve"',
@@ -74,12 +74,15 @@ class CodexSetup(Setup):
     def _hooks(self, target: Target) -> list[Hook]:
         """In a linked worktree, Codex reads the main checkout's hooks and the worktree's own settings."""
         path = (self.home() if target.user else target.project.main_root / ".codex") / "hooks.json"
-        return [self.hook(target, path, "SessionStart"), self.hook(target, path, "SubagentStart")]
+        return [self.hook(target, path, event) for event in ("SessionStart", "SubagentStart", "Stop", "SessionEnd")]
 
 
 def _approval(event: str, handler: dict[str, object]) -> str:
     """The hash that Codex records for an approved hook. Satchel only compares it, and never writes it."""
-    identity = {"event_name": event, "hooks": [{"async": False, "timeout": 600} | handler]}
+    identity = {
+        "event_name": event,
+        "hooks": [{"async": False, "timeout": 1 if event == "session_end" else 600} | handler],
+    }
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{sha256(canonical.encode()).hexdigest()}"
 

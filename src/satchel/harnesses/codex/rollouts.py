@@ -13,6 +13,8 @@ from satchel.base.text import epoch
 from satchel.harnesses import records
 from satchel.harnesses.transcript import Json, modified
 
+_ENDINGS = (".jsonl", ".jsonl.zst")  # a rollout is packed once it has lain idle for a week
+
 
 class HistoryBase(Struct, frozen=True):
     """The start of another rollout, which this one continues and does not repeat."""
@@ -60,14 +62,14 @@ def header(path: Path) -> Header | None:
 
 @lru_cache(maxsize=20_000)
 def _header(path: Path, _version: float) -> Header | None:
-    with suppress(*records.DAMAGED_GZIP), records.open_bytes(path) as file:
+    with suppress(*records.DAMAGED), records.open_bytes(path) as file:
         return parse_header(next(records.lines(file), (None, 0))[0] or {})
     return None
 
 
 def in_home(folder: Path) -> Iterator[Path]:
-    yield from folder.glob("sessions/*/*/*/rollout-*.jsonl")
-    yield from folder.glob("archived_sessions/rollout-*.jsonl")
+    for pattern in ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*"):
+        yield from (path for path in folder.glob(pattern) if not path.name.endswith((".tmp", ".lock", ".bak")))
 
 
 def home_of(path: Path) -> Path | None:
@@ -104,10 +106,10 @@ def begun_between(first: Path, last: Path) -> list[Path]:
     for place in ("archived_sessions", *(f"sessions/{day.replace('-', '/')}" for day in days)):
         with suppress(OSError):
             names = os.listdir(f"{folder}/{place}")  # noqa: PTH208
-            found += [folder / place / name for name in names if name[8:18] in days and name.endswith(".jsonl")]
+            found += [folder / place / name for name in names if name[8:18] in days and name.endswith(_ENDINGS)]
     return sorted(found, key=lambda path: path.name)
 
 
 def base_file(path: Path, base: HistoryBase) -> Path | None:
     """A rollout's own id ends its name. After a rewind, that is no longer the id of its thread."""
-    return next((other for other in beside(path) if other.stem.endswith(base.thread_id)), None)
+    return next((other for other in beside(path) if other.name.partition(".jsonl")[0].endswith(base.thread_id)), None)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from satchel.harnesses import records
 from satchel.harnesses.codex import config, rollouts
-from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified, unreadable
 
 
 class CodexTranscripts(Transcripts):
@@ -28,7 +29,9 @@ class CodexTranscripts(Transcripts):
             ((modified(path), path) for path in rollouts.in_home(config.folder())), reverse=True
         ):
             header = rollouts.header(path)
-            if header and not header.is_subagent and header.id not in seen:
+            if header is None and records.has_begun(path):
+                yield unreadable("codex", path)
+            elif header and not header.is_subagent and header.id not in seen:
                 seen.add(header.id)
                 yield Transcript("codex", path, header.id, header.cwd, changed, branch=header.branch)
 

@@ -12,6 +12,7 @@ from satchel.harnesses.hooks import (
     Hooks,
     Moment,
     Prompted,
+    TurnEnded,
     output,
 )
 from satchel.harnesses.transcript import Json, Transcript
@@ -23,6 +24,8 @@ class GeminiHooks(Hooks):
     late_requests = 1
 
     def moment(self, call: HookCall) -> Moment | None:
+        if call.event in ("AfterAgent", "SessionEnd"):
+            return TurnEnded()
         if call.event == "BeforeTool":  # no event marks a subagent's start, so the text is added to its task
             return Delegated() if call.text("tool_name") == "invoke_agent" else None
         window = look(Path(call.text("transcript_path")))

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from satchel.base import paths
 from satchel.harnesses.gemini import config
@@ -21,9 +22,10 @@ class GeminiSetup(Setup):
     def home(self) -> Path:
         return config.folder()
 
-    def hook_line(self, target: Target) -> str:
+    def handler(self, target: Target) -> dict[str, Any]:
         """Gemini CLI takes any status above 1 as a veto, so it would refuse every prompt once Satchel was deleted."""
-        return command_line(target.program, "hook", self.name, powershell=sys.platform == "win32", never_fail=True)
+        line = command_line(target.program, "hook", self.name, powershell=sys.platform == "win32", never_fail=True)
+        return {"command": line}
 
     def load(self, data: bytes) -> object:
         return json.loads(jsonc.without_comments(data.decode()))
@@ -37,6 +39,8 @@ class GeminiSetup(Setup):
             self.hook(target, settings, "BeforeAgent"),
             self.hook(target, settings, "AfterTool"),
             self.hook(target, settings, "BeforeTool", "^invoke_agent$"),
+            self.hook(target, settings, "AfterAgent"),
+            self.hook(target, settings, "SessionEnd"),
             Setting(path=settings, keys=("mcpServers", "satchel"), verb="mcp", value=target.server()),
             OwnFile(path=folder / "agents" / f"{EXPLORER}.md", option="explore", text=agent),
         ]

@@ -40,8 +40,8 @@ class GeminiTranscripts(Transcripts):
                 folders[folder] = root
         paths = {path for folder in folders for path in _chats(folder / "chats", "session-*")}
         # Resuming copies a JSON file into a JSONL one, and leaves it behind.
-        for found in records.newest_first(self, (path for path in paths if Path(f"{path}l") not in paths)):
-            yield replace(found, cwd=folders[found.path.parents[1]] or found.cwd)
+        for found in records.newest_first("gemini", self, (path for path in paths if Path(f"{path}l") not in paths)):
+            yield found if found.problem else replace(found, cwd=folders[found.path.parents[1]] or found.cwd)
 
     def subagents(self, transcript: Transcript) -> list[Transcript]:
         if transcript.agent or not re.fullmatch(r"[\w-]{1,100}", transcript.session):

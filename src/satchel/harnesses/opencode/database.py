@@ -1,6 +1,7 @@
 """OpenCode's database, which also holds its credentials. It is opened read-only, with all other tables barred."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -13,9 +14,19 @@ from satchel.base.text import decode
 from satchel.harnesses.records import parse
 from satchel.harnesses.transcript import UNSETTLED, Json, home
 
-TABLES = ("session", "message", "part")
+# The tables of sessions and of their messages. OpenCode 2 has its own, and leaves the first pair as it was.
+GENERATIONS = {"session": "message", "session_v2": "session_message"}
+TABLES = (*GENERATIONS, *GENERATIONS.values(), "part", "session_part", "sqlite_master")
 # A row is stamped before it is committed, so the last moments are always read again.
 SETTLING_MS = 10_000
+_FIRST = """
+    SELECT id, max(time_updated, ifnull((SELECT max(time_updated) FROM part WHERE message_id = message.id), 0)),
+        time_created
+    FROM message WHERE session_id = ? ORDER BY time_created, id"""
+# The parts of a reply that is under way lie apart, so it counts as changed until it is complete.
+_SECOND = """
+    SELECT id, iif(type = 'assistant' AND NOT instr(data, '"completed":'), 1 << 50, time_updated), time_created
+    FROM session_message WHERE session_id = ? AND time_created > ? ORDER BY seq"""
 
 
 class Row(Struct, frozen=True):
@@ -23,6 +34,7 @@ class Row(Struct, frozen=True):
     parent: str
     directory: str
     updated: float
+    created: int
 
 
 def folder() -> Path:
@@ -53,52 +65,88 @@ def _authorize(action: int, table: str | None, *_: object) -> int:
 
 def sessions(path: Path) -> list[Row]:
     """Newest first. Empty if this is not OpenCode's database."""
-    return _rows(path, "ORDER BY updated DESC, id")
+    try:
+        return _sessions(path)
+    except sqlite3.Error:
+        return []
+
+
+def problem(path: Path) -> str:
+    """Why some of its sessions cannot be read, if that is so."""
+    try:
+        with connect(path) as db:
+            for table in GENERATIONS.keys() & _tables(db):
+                db.execute(f"SELECT id, parent_id, directory, title, time_updated FROM {table} LIMIT 1")
+            newer = [name for name in _tables(db) if re.fullmatch(r"session_v\d+", name) and name not in GENERATIONS]
+    except sqlite3.Error as error:
+        return "" if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY") else str(error)
+    return f"a newer OpenCode keeps sessions in {newer[0]}" if newer else ""
 
 
 def descendants(path: Path, session: str) -> list[Row]:
-    family = "SELECT ?1 UNION SELECT session.id FROM session JOIN family ON parent_id = family.id"
-    wanted = f"WITH RECURSIVE family (id) AS ({family}) SELECT id FROM family"
-    return _rows(path, f"WHERE id != ?1 AND id IN ({wanted}) ORDER BY time_created, id", session)
+    children: dict[str, list[Row]] = {}
+    for row in sorted(sessions(path), key=lambda row: (row.created, row.id)):
+        children.setdefault(row.parent, []).append(row)
+    found = children.pop(session, [])
+    for row in found:
+        found += children.pop(row.id, [])
+    return [row for row in found if row.id != session]
 
 
-def _rows(path: Path, clause: str, *values: str) -> list[Row]:
-    query = f"""
-        SELECT id, ifnull(parent_id, ''), directory, max(time_updated,
-            ifnull((SELECT max(time_created) FROM message WHERE session_id = session.id), 0)) / 1000.0 AS updated
-        FROM session {clause}"""
-    try:
-        with connect(path) as db:
-            return [Row(*row) for row in db.execute(query, values)]
-    except sqlite3.Error:
-        return []
+def _tables(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+
+
+def _sessions(path: Path) -> list[Row]:
+    rows: dict[str, Row] = {}
+    with connect(path) as db:
+        for table in (table for table in GENERATIONS if table in _tables(db)):
+            last = f"SELECT max(time_created) FROM {GENERATIONS[table]} WHERE session_id = {table}.id"
+            updated = f"max(time_updated, ifnull(({last}), 0)) / 1000.0"
+            query = f"SELECT id, ifnull(parent_id, ''), directory, {updated}, time_created FROM {table}"
+            rows |= {row[0]: Row(*row) for row in db.execute(query)}
+    return sorted(rows.values(), key=lambda row: (-row.updated, row.id))
 
 
 def changes(path: Path, session: str, since: int) -> Iterator[tuple[Json | None, int]]:
     """Each message that has changed, shaped as in an export, after the list of those that still exist."""
     settled = int(time.time() * 1000) - SETTLING_MS
-    query = """
-        SELECT id, max(time_updated, ifnull((SELECT max(time_updated) FROM part WHERE message_id = message.id), 0))
-        FROM message WHERE session_id = ? ORDER BY time_created, id"""
     try:
         with connect(path) as db:
-            stamps: dict[str, int] = dict(db.execute(query, [session]))
-            present = {"present": list(stamps)}
+            tables = _tables(db)
+            first = db.execute(_FIRST, [session]).fetchall() if "session" in tables else []
+            # OpenCode 2 copies an old session into its own tables, and goes on from there.
+            copied = max((row[2] for row in first), default=0)
+            second = db.execute(_SECOND, [session, copied]).fetchall() if "session_v2" in tables else []
+            present = {"present": [row[0] for row in (*first, *second)]}
             yield present, since
-            for parent, title in db.execute("SELECT parent_id, title FROM session WHERE id = ?", [session]).fetchall():
-                yield {"parent": parent, "title": title}, since
-            for message, stamp in stamps.items():
-                if stamp > since or not since:
-                    yield from ((record, since if stamp <= settled else UNSETTLED) for record in _message(db, message))
-            yield present, min(max(stamps.values(), default=since), settled)
+            for table in (table for table in GENERATIONS if table in tables):
+                for parent, title in db.execute(
+                    f"SELECT parent_id, title FROM {table} WHERE id = ?", [session]
+                ).fetchall():
+                    yield {"parent": parent, "title": title}, since
+            for rows, read in ((first, _message), (second, _second_message)):
+                for message, stamp, _ in rows:
+                    if stamp > since or not since:
+                        yield read(db, message), since if stamp <= settled else UNSETTLED
+            yield present, min(max((row[1] for row in (*first, *second)), default=since), settled)
     except sqlite3.OperationalError:
         return  # busy, or being migrated: the position stays, and the next read catches up
     except (sqlite3.DatabaseError, TypeError):
         yield None, UNSETTLED
 
 
-def _message(db: sqlite3.Connection, message: str) -> Iterator[Json | None]:
+def _message(db: sqlite3.Connection, message: str) -> Json | None:
     info = parse(db.execute("SELECT CAST(data AS BLOB) FROM message WHERE id = ?", [message]).fetchone()[0])
     rows = db.execute("SELECT id, CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id", [message])
     parts = [{**(parse(data) or {}), "id": part} for part, data in rows]
-    yield {"info": {**info, "id": message}, "parts": parts} if info else None
+    return {"info": {**info, "id": message}, "parts": parts} if info else None
+
+
+def _second_message(db: sqlite3.Connection, message: str) -> Json | None:
+    kind, data = db.execute("SELECT type, CAST(data AS BLOB) FROM session_message WHERE id = ?", [message]).fetchone()
+    record = parse(data)
+    if record and kind == "assistant" and not record.get("content") and "session_part" in _tables(db):
+        query = "SELECT type, CAST(data AS BLOB) FROM session_part WHERE message_id = ? ORDER BY ordinal"
+        record["content"] = [{"type": kind, **(parse(part) or {})} for kind, part in db.execute(query, [message])]
+    return record and {**record, "id": message, "type": kind}

@@ -12,6 +12,7 @@ from satchel.harnesses.hooks import (
     Prompted,
     Requesting,
     Returned,
+    TurnEnded,
 )
 from satchel.harnesses.opencode import database
 from satchel.harnesses.transcript import Json, Transcript
@@ -21,6 +22,8 @@ class OpenCodeHooks(Hooks):
     records_brief = False  # it goes into the system prompt
 
     def moment(self, call: HookCall) -> Moment | None:
+        if call.event == "TurnEnded":
+            return TurnEnded()
         if call.event == "PreCompact":
             return Compacting()
         if not (transcript := self.transcript(call)):

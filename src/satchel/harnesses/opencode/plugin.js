@@ -5,6 +5,7 @@ import { execFile } from "node:child_process"
 const PROGRAM = $PROGRAM
 const OPTIONS = $OPTIONS
 const EXPLORER = { name: $NAME, description: $PURPOSE, prompt: $PROMPT }
+const MCP = { type: "local", command: [...PROGRAM, "mcp", ...(OPTIONS.includes("code") ? ["--code"] : [])] }
 const TRIM_FROM = 10000 // characters; no shorter result is worth starting a process for
 
 function ask(payload) {
@@ -29,16 +30,16 @@ function explorer(config) {
   return { ...EXPLORER, mode: "subagent", permission: { edit: "deny", task: "deny", bash } }
 }
 
-export const Satchel = async ({ directory }) => {
+const server = async ({ directory }) => {
   const started = new Set()
   const summarising = new Set()
+  let ending // nothing waits for an event, and `opencode run` exits right after this one
   const briefs = new Map() // the system prompt is built afresh for each request, and must not change between them
   const hook = (name, session, more) => ask({ hook_event_name: name, session_id: session, cwd: directory, ...more })
 
   const handlers = {
     config(config) {
-      const command = [...PROGRAM, "mcp", ...(OPTIONS.includes("code") ? ["--code"] : [])]
-      config.mcp = { satchel: { type: "local", command }, ...config.mcp }
+      config.mcp = { satchel: MCP, ...config.mcp }
       if (OPTIONS.includes("explore")) config.agent = { [EXPLORER.name]: explorer(config), ...config.agent }
     },
     async "chat.message"({ sessionID }, { message, parts }) {
@@ -69,7 +70,9 @@ export const Satchel = async ({ directory }) => {
     },
     event({ event }) {
       if (event.type === "session.compacted") briefs.delete(event.properties.sessionID)
+      if (event.type === "session.idle") ending = hook("TurnEnded", event.properties.sessionID)
     },
+    dispose: () => ending,
   }
   const harmless = (handler) => async (input, output) => {
     try {
@@ -78,3 +81,29 @@ export const Satchel = async ({ directory }) => {
   }
   return Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [name, harmless(handler)]))
 }
+
+// The same for OpenCode 2, where all text goes into the system prompt.
+async function setup(context) {
+  const openings = new Map()
+  const briefs = new Map()
+  const hook = (name, session) => ask({ hook_event_name: name, session_id: session, cwd: context.location.directory })
+  const add = (system, text) => text && !system.some((part) => part.text === text) && system.push({ type: "text", text })
+
+  await context.mcp.transform((servers) => servers.get("satchel") || servers.set("satchel", MCP))
+  await context.session.hook("prompt", async ({ sessionID }) => {
+    if (!openings.has(sessionID)) openings.set(sessionID, await hook("SessionStart", sessionID))
+  })
+  await context.session.hook("context", async ({ sessionID, system }) => {
+    briefs.set(sessionID, briefs.get(sessionID) ?? (await hook("Request", sessionID)))
+    add(system, openings.get(sessionID))
+    add(system, briefs.get(sessionID))
+  })
+  await context.session.hook("compaction", async ({ sessionID, system }) => {
+    briefs.delete(sessionID)
+    openings.set(sessionID, "")
+    add(system, await hook("PreCompact", sessionID))
+  })
+  await context.session.hook("experimental.idle", ({ sessionID }) => hook("TurnEnded", sessionID))
+}
+
+export default { id: "satchel", server, setup }

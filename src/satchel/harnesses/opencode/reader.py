@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from satchel.harnesses.content import digest, remember, without_images
-from satchel.harnesses.opencode import commands
-from satchel.harnesses.opencode.tools import task_report, tool_events
+from satchel.harnesses.opencode import commands, second
+from satchel.harnesses.opencode.tools import ending, task_report, tool_events
 from satchel.harnesses.transcript import Json, Reader, Transcript, notice, titled
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
@@ -33,7 +33,7 @@ class OpenCodeReader(Reader):
     overflowed: str = ""  # the prompt that OpenCode sends again after this compaction
     repeats: dict[str, str] = {}  # such a copy: its original
     user_shell: dict[str, bool] = {}  # messages that stand for a command that the user ran
-    tasks: dict[str, str] = {}  # a background subagent: the call that started it
+    tasks: dict[str, str] = {}  # a background subagent or command: the call that started it
 
     def read(self, record: Json, transcript: Transcript) -> Iterable[Event]:
         match record:
@@ -43,6 +43,8 @@ class OpenCodeReader(Reader):
                 return _summary(info, parts)
             case {"info": {"role": "assistant"} as info, "parts": parts}:
                 return self._assistant(info, parts, transcript)
+            case {"type": _, "id": _}:
+                return [event for message in second.reshaped(record) for event in self.read(message, transcript)]
             case {"present": present}:
                 return self._deleted(set(present))
             case {"revert": {"messageID": message}}:
@@ -88,15 +90,20 @@ class OpenCodeReader(Reader):
                 yield Compaction(trigger="auto" if part.get("auto") else "manual", key=part["id"], time=time)
             elif part["type"] == "text" and part.get("synthetic"):
                 yield self._synthetic(part, time)
-                if part["text"] == "The following tool was executed by the user":
+                if part["text"] == second.USER_RAN:
                     remember(self.user_shell, message, True)
 
     def _synthetic(self, part: Json, time: float) -> Event:
-        text, task = without_images(part["text"]), re.match(r'<task id="([^"]+)"', part["text"])
-        if task and (call := self.tasks.get(task[1])):
-            outcome, answer = task_report(text)
-            return Result(call=call, text=answer, outcome=outcome, child=task[1], key=part["id"], time=time)
-        return notice(text, part["id"], time)
+        """It may report the end of a subagent or a command that ran in the background."""
+        text, key = without_images(part["text"]), part["id"]
+        named = re.match(r'<(task|subagent|shell) (?:id|sessionID)="([^"]+)"', text)
+        if not (named and (call := self.tasks.get(named[2]))):
+            return notice(text, key, time)
+        if named[1] == "shell":
+            outcome, code = ending(text, part.get("ended") or {})
+            return Result(call=call, text=text, outcome=outcome, exit_code=code, key=key, time=time)
+        outcome, answer = task_report(text)
+        return Result(call=call, text=answer, outcome=outcome, child=named[2], key=key, time=time)
 
     def _assistant(self, info: Json, parts: list[Json], transcript: Transcript) -> Iterator[Event]:
         time = _time(info)
@@ -105,8 +112,9 @@ class OpenCodeReader(Reader):
         for index, part in enumerate(parts):
             if part["type"] == "tool":
                 for event in tool_events(part, transcript, time):
-                    if isinstance(event, Result) and event.child and event.outcome == "running":
-                        remember(self.tasks, event.child, event.call)
+                    job = (part["state"].get("metadata") or {}).get("shellID", "")
+                    if isinstance(event, Result) and (event.child or job) and event.outcome == "running":
+                        remember(self.tasks, event.child or job, event.call)
                     if isinstance(event, Call) and info.get("parentID") in self.user_shell:
                         event.tool = USER_SHELL
                     yield event
@@ -118,10 +126,10 @@ class OpenCodeReader(Reader):
                 yield Thought(text=text, key=part["id"], time=time)
         yield from _usage(info, parts)
         key, time, error = f"stop:{info['id']}", _time(info, "completed") or time, info.get("error")
-        if error and error.get("name") == "MessageAbortedError":
+        if error and (error.get("name") == "MessageAbortedError" or error.get("type") == "aborted"):
             yield Stop(reason="interrupted", key=key, time=time)
         elif error:
-            text = (error.get("data") or {}).get("message") or error.get("name", "")
+            text = (error.get("data") or error).get("message") or error.get("name", "")
             yield Stop(reason="error", text=text, key=key, time=time)
         elif info.get("finish") in ("length", "content-filter", "error"):
             yield Stop(reason="error", text=f"finish reason: {info['finish']}", key=key, time=time)

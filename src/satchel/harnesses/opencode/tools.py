@@ -24,6 +24,7 @@ _ACTIONS: dict[str, Action] = {
     "todowrite": "plan",
     "plan_exit": "propose",
     "task": "subagent",
+    "subagent": "subagent",
 }
 _REFUSED = ("The user rejected permission", "The user dismissed", "The user has specified a rule")
 _LOADED = r"\n(?:<system-reminder>\n)?(?=Instructions from: )"
@@ -44,7 +45,7 @@ def tool_events(part: Json, transcript: Transcript, time: float) -> Iterator[Eve
 
     # A call that still runs has its result's place held, so that the order does not depend on when it was read.
     result = Result(call=name, outcome="running", key=f"result:{name}", time=times.get("end", 0) / 1000 or call.time)
-    result.child = metadata.get("sessionId", "") if call.action == "subagent" else ""
+    result.child = metadata.get("sessionId", metadata.get("sessionID", "")) if call.action == "subagent" else ""
     if state["status"] == "error":
         yield from _failed(result, tool, state["error"].removeprefix("Error: "), metadata)
     elif state["status"] == "completed":
@@ -52,9 +53,11 @@ def tool_events(part: Json, transcript: Transcript, time: float) -> Iterator[Eve
         result.text, result.size = without_images(_spill(metadata, transcript) or output), len(output)
         result.outcome = "failed" if tool == "invalid" else "ok"
         if call.action == "shell":
-            result.outcome, result.exit_code = _ending(output, metadata)
+            result.outcome, result.exit_code = ending(output, metadata)
         elif call.action == "subagent":
             result.outcome, result.text = task_report(result.text)
+        if metadata.get("status") == "running":  # it goes on in the background
+            result.outcome = "running"
         yield result
         for index, text in enumerate(instructions):
             path = text.partition("\n")[0].removeprefix("Instructions from: ")
@@ -68,8 +71,8 @@ def tool_events(part: Json, transcript: Transcript, time: float) -> Iterator[Eve
 
 def task_report(text: str) -> tuple[Outcome, str]:
     """How a subagent's task stands, and its answer without the wrapping."""
-    state = re.match(r'<task id="[^"]*" state="(\w+)"', text)
-    body = re.search(r"(?s)<task_(result|error)>(.*)</task_\1>", text)
+    state = re.match(r'<(?:task id|subagent sessionID)="[^"]*" state="(\w+)"', text)
+    body = re.search(r"(?s)<(task_result|task_error|subagent)\b[^>]*>(.*)</\1>", text)
     answer = body[2] if body else text.partition("<task_metadata>")[0]
     return _TASK_STATES.get(state[1], "unknown") if state else "ok", answer.strip()
 
@@ -90,10 +93,12 @@ def _answers(result: Result, questions: list[Json], answers: list[list[str]]) ->
             yield Prompt(text="\n".join(chosen), via="answer", about=question["question"], key=key, time=result.time)
 
 
-def _ending(output: str, metadata: Json) -> tuple[Outcome, int | None]:
+def ending(output: str, metadata: Json) -> tuple[Outcome, int | None]:
     code = metadata["exit"] if type(metadata.get("exit")) is int else None
     remark = re.search(r"<((?:bash_|shell_)?metadata)>\n([^<]*)</\1>\s*\Z", output[-1000:])
-    if remark and re.search("terminated command after|User aborted the command", remark[2]):
+    if metadata.get("timeout") or (
+        remark and re.search("terminated command after|User aborted the command", remark[2])
+    ):
         return "killed", code
     if code is None:
         return "killed" if "exit" in metadata else "unknown", None  # null is an end by a signal

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from satchel.harnesses.opencode import database
-from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified
+from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, modified, unreadable
 
 PART_TYPES = (
     *("text", "reasoning", "tool", "compaction", "subtask", "step-finish"),
@@ -19,13 +19,23 @@ class OpenCodeTranscripts(Transcripts):
         if not head or not isinstance(head[0].get("messages"), list) or not isinstance(head[0].get("info"), dict):
             return []
         info = head[0]["info"]
-        return [Transcript("opencode", path, info["id"], info.get("directory", ""), modified(path), "document")]
+        return [
+            Transcript(
+                "opencode",
+                path,
+                info["id"],
+                (info.get("location") or info).get("directory", ""),
+                modified(path),
+                "document",
+            )
+        ]
 
     def places(self) -> list[Path]:
         return [database.folder()]
 
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         found = [transcript for path in database.paths() for transcript in self.identify(path, "database", [])]
+        found += [unreadable("opencode", path, why) for path in database.paths() if (why := database.problem(path))]
         return iter(sorted(found, key=lambda transcript: -transcript.modified))
 
     def subagents(self, transcript: Transcript) -> list[Transcript]:

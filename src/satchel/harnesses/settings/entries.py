@@ -52,11 +52,11 @@ class Addition(Struct, kw_only=True):
 
 
 class Hook(Addition, kw_only=True):
-    """A command hook, in the format that Claude Code, Codex and Gemini CLI share."""
+    """A command hook, in the format that most harnesses share."""
 
     harness: str
     event: str
-    command: str
+    handler: dict[str, Any]  # its `command`, and any `args`
     matcher: str = ""
 
     def places(self, text: str) -> list[tuple[jsonc.Keys, str]]:
@@ -65,7 +65,7 @@ class Hook(Addition, kw_only=True):
         for group, item in enumerate(self._groups(text)):
             handlers = item.get("hooks") if isinstance(item, dict) else None
             for index, handler in enumerate(handlers if isinstance(handlers, list) else []):
-                if isinstance(handler, dict) and (program := program_of(handler.get("command"), "hook", self.harness)):
+                if program := _program(handler, "hook", self.harness):
                     found.append((("hooks", self.event, group, "hooks", index), program))
         return found
 
@@ -78,9 +78,9 @@ class Hook(Addition, kw_only=True):
     def add(self, text: str, before: Before) -> str:
         # An entry stays where it is, since Codex ties each approval to a position.
         for keys, _ in self.places(text):
-            return jsonc.put(text, [*keys, "command"], self.command)
+            return _update(text, keys, self.handler)
         group: dict[str, Any] = {"matcher": self.matcher} if self.matcher else {}
-        group["hooks"] = [{"type": "command", "command": self.command}]
+        group["hooks"] = [{"type": "command", **self.handler}]
         return _put(text, ["hooks", self.event, len(self._groups(text))], group, before)
 
     def remove(self, text: str, before: Before) -> str:
@@ -107,10 +107,7 @@ class Setting(Addition, kw_only=True):
         return jsonc.get(text, self.keys)
 
     def program(self, text: str) -> str | None:
-        if not isinstance(value := self.current(text), dict):
-            return None
-        command, args = value.get("command"), value.get("args")
-        return program_of([command, *args] if isinstance(args, list) else command, self.verb)
+        return _program(self.current(text), self.verb)
 
     def is_taken(self, text: str, before: Before) -> bool:
         return self.current(text) is not None and self.program(text) is None
@@ -124,9 +121,7 @@ class Setting(Addition, kw_only=True):
     def add(self, text: str, before: Before) -> str:
         if self.current(text) is None:
             return _put(text, self.keys, self.value, before)
-        for key, value in self.value.items():
-            text = jsonc.put(text, [*self.keys, key], value)
-        return text
+        return _update(text, self.keys, self.value)
 
     def remove(self, text: str, before: Before) -> str:
         return _delete(text, self.keys, before)
@@ -226,6 +221,19 @@ class Exclusion(Addition, kw_only=True):
 
     def _find(self, text: str) -> re.Match[str] | None:
         return re.search(rf"(?:\A|\r?\n)(# satchel install {re.escape(self.owner)}\r?\n(?:/.*\n)*# end\r?\n)", text)
+
+
+def _program(value: object, *words: str) -> str | None:
+    if not isinstance(value, dict):
+        return None
+    command, args = value.get("command"), value.get("args")
+    return program_of([command, *args] if isinstance(args, list) else command, *words)
+
+
+def _update(text: str, keys: jsonc.Keys, values: dict[str, Any]) -> str:
+    for key, value in values.items():
+        text = jsonc.put(text, [*keys, key], value)
+    return text
 
 
 def _cut(text: str, block: re.Match[str]) -> str:

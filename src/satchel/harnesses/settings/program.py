@@ -1,6 +1,7 @@
 """The command line by which a harness starts Satchel."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 _MODULE = ["-P", "-m", "satchel"]
 _CALL = "& "  # without it, PowerShell reads a quoted path as a string
+_POWERSHELL = "powershell -NoProfile -Command "
 _OR_TRUE = " || true"
 
 
@@ -22,6 +24,11 @@ def find_program() -> list[str]:
     return [os.path.abspath(listed if listed and Path(listed).samefile(running) else running)]  # noqa: PTH100
 
 
+def program_at(executable: str) -> list[str]:
+    """The words that start Satchel with an executable that `program_of` gave."""
+    return [executable] if _is_satchel(executable) else [executable, *_MODULE]
+
+
 def is_temporary(program: Sequence[str]) -> bool:
     """Whether it is in a cache, as under `uvx` and `pipx run`. A virtual environment may carry the same tag itself."""
     return any((folder / "CACHEDIR.TAG").exists() for folder in Path(program[0]).parents[2:])
@@ -32,6 +39,16 @@ def command_line(program: Sequence[str], *args: str, powershell: bool = False, n
     if powershell:
         return _CALL + " ".join(["'" + program[0].replace("'", "''") + "'", *program[1:], *args])
     return shlex.join([*program, *args]) + _OR_TRUE * never_fail
+
+
+def either_shell(program: Sequence[str], *args: str) -> str:
+    """A line for a harness that, on Windows, may run it in Git Bash or in PowerShell. They share no quoting."""
+    if sys.platform != "win32":
+        return command_line(program, *args)
+    words = [program[0].replace("\\", "/"), *program[1:]]
+    if re.fullmatch(r"[\w:/.-]+", words[0]):
+        return " ".join([*words, *args])
+    return f'{_POWERSHELL}"{command_line(words, *args, powershell=True)}"'
 
 
 def program_of(command: object, *args: str) -> str | None:
@@ -48,6 +65,7 @@ def program_of(command: object, *args: str) -> str | None:
 
 
 def _split(line: str) -> list[str]:
+    line = line.removeprefix(_POWERSHELL).strip('"') if line.startswith(_POWERSHELL) else line
     if line.startswith(_CALL):
         line = line.removeprefix(_CALL).replace("''", "'\\''")
     return shlex.split(line.removesuffix(_OR_TRUE))

@@ -72,12 +72,13 @@ class Setup:
     def folder(self, target: Target) -> Path:
         return self.home() if target.user else target.project.root / f".{self.name}"
 
-    def hook_line(self, target: Target) -> str:
-        return command_line(target.program, "hook", self.name, powershell=sys.platform == "win32")
+    def handler(self, target: Target) -> dict[str, Any]:
+        """What a hook runs."""
+        return {"command": command_line(target.program, "hook", self.name, powershell=sys.platform == "win32")}
 
     def hook(self, target: Target, path: Path, event: str, matcher: str = "", option: str = "") -> Hook:
-        command = self.hook_line(target)
-        return Hook(path=path, option=option, harness=self.name, event=event, command=command, matcher=matcher)
+        handler = self.handler(target)
+        return Hook(path=path, option=option, harness=self.name, event=event, handler=handler, matcher=matcher)
 
 
 def template(name: str, **values: object) -> str:

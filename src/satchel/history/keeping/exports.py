@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from satchel.base.errors import SatchelError
 from satchel.base.project import Project
 from satchel.base.text import one_line
-from satchel.harnesses.records import DAMAGED_GZIP, open_bytes
+from satchel.harnesses.records import DAMAGED, open_bytes
 from satchel.log import notes, rows
 from satchel.log.events import Event, Usage
 from satchel.log.rows import Tombstone
@@ -152,7 +152,7 @@ def _lines(path: Path) -> Iterator[bytes]:
             while line := text.readline(_LONGEST_LINE):
                 if line.strip():
                     yield line.rstrip("\n").encode() + b"\n"
-    except (UnicodeError, *DAMAGED_GZIP) as error:
+    except (UnicodeError, *DAMAGED) as error:
         raise _damaged(path, one_line(str(error), 100)) from error
 
 

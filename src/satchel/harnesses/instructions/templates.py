@@ -1,0 +1,38 @@
+"""Commands that a user has written. Some harnesses store only the filled-in template, as if the user had typed it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from satchel.base import markdown
+from satchel.harnesses.instructions.files import read, walk
+
+_GAP = r"(\$ARGUMENTS|\$@|\$\d+|\$\{[^}]+\}|!`[^`]+`)"  # for the arguments, or a command's output
+_LEAST_FIXED = 20  # characters; a shorter template could match what someone typed
+
+
+def templates_in(folder: Path) -> Iterator[tuple[str, str]]:
+    """Each command's name and text."""
+    for path in walk(folder, "*.md"):
+        yield path.relative_to(folder).with_suffix("").as_posix(), markdown.front_matter(read(path))[1]
+
+
+def arguments_of(template: str, text: str) -> str | None:
+    """None if the text is not this template. With no place for them, the arguments follow the template."""
+    template = template.strip()
+    takes = re.search(r"\$(ARGUMENTS|[\d@{])", template)
+    first, *rest = re.split(_GAP, template if takes else f"{template}$ARGUMENTS")
+    if len(first + "".join(rest[1::2])) < _LEAST_FIXED or not text.startswith(first.rstrip()):
+        return None
+    position, filled = len(first.rstrip()), {}
+    for index, (gap, fixed) in enumerate(zip(rest[::2], rest[1::2], strict=True), 1):
+        is_last = 2 * index == len(rest)
+        end = text.rfind(fixed.rstrip(), position) if is_last else text.find(fixed, position)
+        if end < 0:
+            return None
+        filled[gap], position = text[position:end].strip(), end + len(fixed.rstrip() if is_last else fixed)
+    return (
+        filled.get("$ARGUMENTS")
+        or filled.get("$@")
+        or " ".join(filled[gap] for gap in sorted(filled) if gap.startswith("$")).strip()
+    )

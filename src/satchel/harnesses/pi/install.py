@@ -1,0 +1,35 @@
+"""Where Satchel goes in pi. The extension declares the server, so no settings file is edited."""
+
+from pathlib import Path
+
+from satchel.harnesses.pi import config
+from satchel.harnesses.settings.entries import Addition, OwnFile
+from satchel.harnesses.settings.setup import Obstacle, Setup, Target, template
+from satchel.harnesses.settings.values import setting
+
+
+class PiSetup(Setup):
+    name = "pi"
+    options = ("code",)
+
+    def home(self) -> Path:
+        return config.folder()
+
+    def entries(self, target: Target) -> list[Addition]:
+        extension = template("pi/extension.js", PROGRAM=target.program, OPTIONS=sorted(target.options))
+        return [OwnFile(path=self.folder(target) / "extensions" / "satchel.js", text=extension)]
+
+    def advice(self, target: Target) -> list[str]:
+        trust = "" if target.user else " It asks once whether you trust this project, and loads it only if you do."
+        return [f"pi loads the extension at its next start.{trust}"]
+
+    def obstacles(self, target: Target) -> list[Obstacle]:
+        root, saved = target.project.root, setting(self.home() / "trust.json") or {}
+        default = setting(self.home() / "settings.json", "defaultProjectTrust") == "always"
+        decisions = (saved.get(str(folder)) for folder in (root, *root.parents))
+        if target.user or next((one for one in decisions if isinstance(one, bool)), default):
+            return []
+        return [Obstacle("pi does not trust this project", "Start `pi` here and trust it.")]
+
+
+SETUP = PiSetup()

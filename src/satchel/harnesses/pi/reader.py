@@ -1,0 +1,167 @@
+"""A pi session as events. Its entries form a tree, so one whose parent is not the last entry starts a new branch."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from satchel.base.text import epoch
+from satchel.harnesses.content import remember, text_of
+from satchel.harnesses.instructions.templates import arguments_of, templates_in
+from satchel.harnesses.pi import config
+from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output, titled
+from satchel.log.calls import USER_SHELL, exit_outcome, make_call
+from satchel.log.events import (
+    Action,
+    Compaction,
+    Event,
+    Notice,
+    Prompt,
+    Reply,
+    Result,
+    Rewind,
+    Stop,
+    Summary,
+    Thought,
+    Usage,
+)
+
+_ACTIONS: dict[str, Action] = {
+    "read": "read",
+    **dict.fromkeys(["bash", "powershell"], "shell"),
+    **dict.fromkeys(["edit", "write"], "edit"),
+    **dict.fromkeys(["grep", "find", "ls"], "search"),
+}
+_SILENT = ("session", "model_change", "thinking_level_change", "context_edit", "custom", "label")
+_SKILL = r'(?s)(<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>)(?:\n\n(.+))?'
+_INSTRUCTIONS = r'(?s)<project_instructions path="([^"]+)">\n(.*?)\n</project_instructions>'
+
+
+class PiReader(Reader):
+    leaf: str = ""  # the last entry
+    bare: list[str] = []  # the latest entries, which no event has followed yet
+    after: dict[str, str] = {}  # an entry: the key of the first event that followed it
+    mid_turn: bool = False
+    model: str = ""  # the last one that answered
+
+    def read(self, record: Json, transcript: Transcript) -> Iterator[Event]:
+        key, time = record.get("id") or record["timestamp"], epoch(record.get("timestamp"))
+        parent = record.get("parentId") or ""
+        if "parentId" in record:
+            if parent != self.leaf and parent in self.after:
+                yield Rewind(to=self.after[parent], key=f"rewind:{key}", time=time)
+            self.leaf, self.bare = key, [*self.bare, parent]
+        for event in self._entry(record, key, transcript):
+            for entry in self.bare:
+                remember(self.after, entry, event.key, 1000)
+            event.time, self.bare = time, []
+            yield event
+
+    def _entry(self, record: Json, key: str, transcript: Transcript) -> Iterator[Event]:
+        kind = record["type"]
+        if kind == "message":
+            yield from self._message(record["message"], key, transcript)
+        elif kind == "compaction":
+            yield Compaction(trigger="auto" if self.mid_turn else "", tokens_before=record["tokensBefore"], key=key)
+            yield Summary(text=record["summary"], key=f"{key}:summary")
+        elif kind in ("branch_summary", "custom_message"):
+            yield notice(record.get("summary") or text_of(record["content"]), key, 0, hook=kind == "custom_message")
+        elif kind == "session_info" and record.get("name"):
+            yield titled(record["name"])
+        elif kind not in (*_SILENT, "usage", "session_info"):
+            raise ValueError(f"unknown entry {kind}")
+        if record.get("usage"):  # of a summary, or of keeping the cache warm
+            yield _usage({"model": self.model, **record}, key)
+
+    def _message(self, message: Json, key: str, transcript: Transcript) -> Iterator[Event]:
+        match message["role"]:
+            case "user":
+                yield from self._user(text_of(message["content"]).strip(), key, transcript)
+            case "assistant":
+                yield from self._assistant(message, key)
+            case "toolResult":
+                yield _result(message)
+                yield from [_usage(message, key)] if message.get("usage") else ()
+            case "bashExecution":
+                code = message.get("exitCode")
+                outcome = "killed" if code is None or message.get("cancelled") else exit_outcome(code)
+                yield make_call(key, USER_SHELL, "shell", {"command": message["command"]})
+                yield Result(call=key, text=message["output"], outcome=outcome, exit_code=code, key=f"result:{key}")
+            case "system":
+                files = re.findall(_INSTRUCTIONS, (message.get("sections") or {}).get("project_context") or "")
+                for index, (path, text) in enumerate(files):
+                    yield Notice(text=text, path=path, source="instructions", key=f"{key}:{index}")
+            case _:
+                yield notice(text_of(message["content"]), key, 0, hook=True)
+
+    def _user(self, text: str, key: str, transcript: Transcript) -> Iterator[Event]:
+        """A skill or a template is stored as it was expanded."""
+        if skill := re.fullmatch(_SKILL, text):
+            command, text = f"/skill:{skill[2]} {skill[3] or ''}", skill[1]
+        else:
+            matches = ((name, arguments_of(template, text)) for name, template in _templates(transcript.cwd))
+            command = next((f"/{name} {arguments}" for name, arguments in matches if arguments is not None), "")
+        if command:
+            yield Prompt(text=command.strip(), via="command", key=key)
+            yield Notice(text=text, source="skill", key=f"{key}:template")
+        else:
+            yield Prompt(text=text, via="queued" if self.mid_turn else "prompt", key=key)
+
+    def _assistant(self, message: Json, key: str) -> Iterator[Event]:
+        reason = message.get("stopReason")
+        self.mid_turn, self.model = reason == "toolUse", message.get("model") or ""
+        for index, block in enumerate(message["content"]):
+            if block["type"] == "toolCall":
+                yield make_call(block["id"], block["name"], _ACTIONS.get(block["name"], "other"), block["arguments"])
+            elif block.get("thinking"):
+                yield Thought(text=block["thinking"], key=f"{key}:{index}")
+            elif block.get("text", "").strip():
+                yield Reply(text=block["text"].strip(), interim=self.mid_turn, key=f"{key}:{index}")
+        usage = _usage(message, key)
+        usage.fill = usage.input + usage.cache_read + usage.cache_write
+        if usage.fill or usage.output:
+            yield usage
+        if reason in ("error", "length"):
+            yield Stop(reason="error", text=message.get("errorMessage") or f"stop reason: {reason}", key=key)
+        elif reason in ("stop", "aborted"):
+            yield Stop(reason="interrupted" if reason == "aborted" else "completed", key=key)
+
+
+def _result(message: Json) -> Result:
+    call, text = message["toolCallId"], text_of(message["content"])
+    result = Result(call=call, text=text, outcome="failed" if message["isError"] else "ok", key=f"result:{call}")
+    if _ACTIONS.get(message["toolName"]) != "shell":
+        return result
+    last = text.rpartition("\n")[2]
+    if not message["isError"]:
+        result.exit_code = 0
+    elif exited := re.fullmatch(r"Command exited with code (-?\d{1,10})", last):
+        result.outcome, result.exit_code = exit_outcome(int(exited[1])), int(exited[1])
+    else:  # an extension may have blocked it
+        result.outcome = "killed" if last.startswith(("Command timed out", "Command aborted")) else "unknown"
+    if saved := re.search(r"Full output: .*?(pi-bash-\w+\.log)\]", text[-1000:]):
+        folder = Path(tempfile.gettempdir())
+        result.size, result.text = len(text), spilled_output(folder / saved[1], folder) or text
+    return result
+
+
+def _usage(record: Json, key: str) -> Usage:
+    counts = record["usage"]
+    return Usage(
+        request=f"{key}:{record.get('timestamp')}",  # a fork repeats both
+        model=record.get("model") or "",
+        input=counts["input"],
+        output=counts["output"],
+        cache_read=counts["cacheRead"],
+        cache_write=counts["cacheWrite"],
+        cache_write_1h=counts.get("cacheWrite1h") or 0,
+        key=f"usage:{key}",
+    )
+
+
+@lru_cache(maxsize=8)
+def _templates(start: str) -> list[tuple[str, str]]:
+    return [
+        pair for settings in config.settings_files(Path(start)) for pair in templates_in(settings.with_name("prompts"))
+    ]
