@@ -242,9 +242,13 @@ def test_the_installed_lines_never_change(satchel, repo, monkeypatch):
         return {event: [matched.get(event), handler] for event in (*events, *matched)}
 
     starts = ("SessionStart", "SubagentStart")
-    assert lines(LOCAL) == expected("claude", *starts, "PreCompact", "SubagentStop", PostToolUse="Bash|Grep")
-    assert lines(".codex/hooks.json") == expected("codex", *starts)
-    gemini = expected("gemini || true", "BeforeAgent", "AfterTool", BeforeTool="^invoke_agent$")
+    assert lines(LOCAL) == expected(
+        "claude", *starts, "PreCompact", "SubagentStop", "Stop", "SessionEnd", PostToolUse="Bash|Grep"
+    )
+    assert lines(".codex/hooks.json") == expected("codex", *starts, "Stop", "SessionEnd")
+    gemini = expected(
+        "gemini || true", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd", BeforeTool="^invoke_agent$"
+    )
     assert lines(".gemini/settings.json") == gemini
 
 

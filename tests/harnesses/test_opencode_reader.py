@@ -295,3 +295,28 @@ def test_a_command_is_quoted_as_it_was_typed(read, tmp_path, template, stored, t
     (tmp_path / ".opencode/commands/check.md").write_text(f"---\ndescription: Check\n---\n{template}\n")
     reading = read(user(text(stored)), directory=str(tmp_path))
     assert reading.prompts == [typed] and stored in [event.text for event in reading.events]
+
+
+def test_a_session_goes_on_in_opencode_2(store):
+    def shell(metadata):
+        state = {"status": "completed", "input": {"command": "make test"}, "metadata": metadata}
+        return "assistant", {"content": [{"type": "tool", "id": "call_0", "name": "shell", "state": state}]}
+
+    store.put(0, user(text("Fix it.")))
+    store.db.executescript("""
+        CREATE TABLE session_v2 AS SELECT * FROM session;
+        CREATE TABLE session_message (id, session_id, type, seq, time_created, time_updated, data);""")
+    messages = [
+        ("user", {"text": "Fix it."}),  # its copy of what OpenCode 1 stored
+        ("user", {"text": "Use cents."}),
+        *(shell(one) for one in ({"exit": 3}, {"timeout": True}, {"status": "running", "shellID": "sh_1"})),
+        ("synthetic", {"text": '<shell id="sh_1" state="completed">\n</shell>', "metadata": {"exit": 0}}),
+        ("compaction", {"status": "completed", "reason": "auto", "summary": "So far.", "tokens": TOKENS}),
+        ("idle", {"outcome": "succeeded"}),
+    ]
+    for n, (kind, data) in enumerate(messages):
+        row = [f"msg_v2{n}", kind, n, START + n, START + n, json.dumps(data | {"time": {"created": START + n}})]
+        store.db.execute("INSERT INTO session_message VALUES (?, 'ses_main', ?, ?, ?, ?, ?)", row)
+    reading = Reading(store.path).again()
+    assert reading.prompts == ["Fix it.", "Use cents."] and reading.texts(Summary) == ["So far."]
+    assert reading.outcomes == [("failed", 3), ("killed", None), ("ok", 0)] and not reading.skipped

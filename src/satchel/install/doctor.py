@@ -30,6 +30,7 @@ from satchel.log.events import Compaction, Event, Usage
 from satchel.log.store import Log
 
 RECENT_SESSIONS = 5
+_ABSENT = "not installed"
 
 Check = Literal["log", "installed", "approved", "firing", "errors", "brief", "sessions"]
 Installed = list[tuple[Addition, str | None]]
@@ -63,7 +64,7 @@ def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
         Finding("sessions", "fault", one, "Upgrade Satchel, or move the file aside.")
         for one in unreadable_sessions(project)
     ]
-    absent = [found[0] for name, found in report.items() if name != "log" and found[0].status == "unknown"]
+    absent = [found[0] for name, found in report.items() if name != "log" and found[0].detail == _ABSENT]
     for finding in absent if names or len(absent) == len(report) - 1 else ():
         finding.status = "fault"  # leaving one harness out is a choice; having Satchel in none is not
     if len(report) == 1:
@@ -76,11 +77,13 @@ def _harness(setup: Setup, project: Project, *, can_read_log: bool) -> Iterator[
     if project.root != project.main_root and not any(_is_whole(entries) for _, entries in scopes):
         main = _scopes(setup, find_project(project.main_root))
         if any(_is_whole(entries) and not target.user for target, entries in main):
-            detail = f"installed in {project.main_root}, but each worktree has its own {setup.folder(main[0][0]).name}"
-            yield Finding("installed", "ok", detail, f"Run `satchel install {setup.name}` here too, or with --user.")
+            detail = f"installed in {project.main_root}, and not in this worktree's own {setup.folder(main[0][0]).name}"
+            yield Finding(
+                "installed", "unknown", detail, f"Run `satchel install {setup.name}` here too, or with --user."
+            )
             return
     if not scopes:
-        yield Finding("installed", "unknown", "not installed", f"Run `satchel install {setup.name}`.")
+        yield Finding("installed", "unknown", _ABSENT, f"Run `satchel install {setup.name}`.")
         return
     for target, entries in scopes:
         yield _installation(setup, target, entries)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from satchel.base import paths
 from satchel.harnesses.copilot import transcripts
 from satchel.harnesses.settings import jsonc
 from satchel.harnesses.settings.entries import Addition, Setting
@@ -55,7 +56,8 @@ class CopilotSetup(Setup):
         for path in (*own, self.home() / "settings.json"):
             if setting(path, "disableAllHooks"):
                 return [Obstacle(f"{path} sets disableAllHooks", "Remove that setting.")]
-        if target.user or any(map(root.is_relative_to, names([self.home() / "config.json"], "trustedFolders"))):
+        trusted = names([self.home() / "config.json"], "trustedFolders")
+        if target.user or any(paths.inside(root, folder) for folder in trusted):
             return []
         detail = "this folder is not among those that Copilot CLI always trusts"
         return [Obstacle(detail, "Start `copilot` here, trust it and have it remember.", is_certain=False)]

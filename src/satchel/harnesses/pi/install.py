@@ -5,7 +5,7 @@ from pathlib import Path
 from satchel.harnesses.pi import config
 from satchel.harnesses.settings.entries import Addition, OwnFile
 from satchel.harnesses.settings.setup import Obstacle, Setup, Target, template
-from satchel.harnesses.settings.values import setting
+from satchel.harnesses.settings.values import by_folder, setting
 
 
 class PiSetup(Setup):
@@ -26,7 +26,7 @@ class PiSetup(Setup):
     def obstacles(self, target: Target) -> list[Obstacle]:
         root, saved = target.project.root, setting(self.home() / "trust.json") or {}
         default = setting(self.home() / "settings.json", "defaultProjectTrust") == "always"
-        decisions = (saved.get(str(folder)) for folder in (root, *root.parents))
+        decisions = (value for folder in (root, *root.parents) for value in by_folder(saved, folder))
         if target.user or next((one for one in decisions if isinstance(one, bool)), default):
             return []
         return [Obstacle("pi does not trust this project", "Start `pi` here and trust it.")]
