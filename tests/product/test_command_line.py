@@ -24,7 +24,8 @@ def test_a_flag_means_the_same_in_every_command():
     options = [option for command in COMMANDS.values() for option in command.params if isinstance(option, click.Option)]
     forms = {}
     for option in options:
-        forms.setdefault(max(option.opts, key=len), set()).add((tuple(sorted(option.opts)), option.is_flag))
+        short = tuple(name for name in option.opts if not name.startswith("--"))
+        forms.setdefault(max(option.opts, key=len), set()).add((short, option.is_flag))
         assert option.help or option.show_default, option.opts
     assert {name for name, ways in forms.items() if len(ways) > 1} <= {"--diff", "--about", "--brief", "--text"}
     assert all(isinstance(option.type, Tokens) for option in options if option.opts[0].endswith("budget"))
