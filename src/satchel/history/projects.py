@@ -50,7 +50,7 @@ def all_logs() -> list[Path]:
 
 def project_folder(log: Log) -> Path | None:
     sessions = log.every_session()
-    return find_project(sessions[0].cwd).main_root if sessions else None
+    return find_project(log.place.root if log.place else sessions[0].cwd).main_root if sessions else None
 
 
 def unread_by_log(only: Project | None, read: Stamps = cursors.stamps) -> dict[Path, list[Transcript]]:
