@@ -47,11 +47,12 @@ def lay_out(project: Path, root: Path, env: dict[str, str], size: float = 1e12, 
         text = gzip.decompress(packed.read_bytes()).replace(f"/home/dev/{project.name}".encode(), bytes(root))
         text = text.replace(packed.stem[:36].encode(), name[:36].encode())
         is_codex = json.loads(text.partition(b"\n")[0]).get("type") == "session_meta"
-        codex = f".codex/sessions/2026/01/{prefix or '01'}/rollout-2026-01-{prefix or '01'}T00-00-00-{name}"
+        times = sorted(re.findall(rb'"timestamp":"([0-9T:.-]+Z)"', text[:100_000] + text[-100_000:]))
+        began, ended = (datetime.fromisoformat(moment.decode()) for moment in (times[0], times[-1]))
+        codex = f".codex/sessions/{began:%Y/%m/%d}/rollout-{began:%Y-%m-%dT%H-%M-%S}-{name}"
         path = root.parent / (codex if is_codex else f".claude/projects/{folder_name(root)}/{name}")
         path.parent.mkdir(parents=True, exist_ok=True)
         written += path.write_bytes(text)
-        ended = datetime.fromisoformat(max(re.findall(rb'"timestamp":"([0-9T:.-]+Z)"', text[-100_000:])).decode())
         os.utime(path, (ended.timestamp(),) * 2)
     return written
 

@@ -29,6 +29,7 @@ from satchel.recall.threads import parse_thread_reference, whole
 
 # "shared" is what belongs to no session: the project's sources and the worktree's notes.
 Reach = Literal["shared", "session", "project", "everywhere"]
+_EACH = 50  # passages of one project among many
 _PROJECTS = 50  # the best, whose logs stay open to be quoted from
 
 
@@ -72,6 +73,7 @@ def look_up(
             log, sessions = stack.enter_context(_here(name, reach, folder))
             found = [_search(log, sessions, asked)]
         else:
+            asked = replace(asked, limit=_EACH) if reach == "everywhere" else asked
             # Reading every text is the last resort, for all projects together.
             found = _in_projects(replace(asked, scan=False), reach, folder, stack)
             found = found or (_in_projects(asked, reach, folder, stack) if asked.query.as_parts else [])

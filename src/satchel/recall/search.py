@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -19,7 +20,7 @@ from satchel.recall.index.passages import thread_texts
 from satchel.recall.index.ranking import Row, Scores, Shelves, score
 from satchel.recall.index.store import Progress, no_progress, open_index
 from satchel.recall.query import ANY, Filter, Query
-from satchel.recall.terms import part_terms, without_accents
+from satchel.recall.terms import part_terms
 
 LISTED = 200  # passages
 _ROUND = 10  # that one conversation may have before every other has had its own
@@ -33,6 +34,7 @@ class Search(Struct, frozen=True):
     sources: bool = False
     by_meaning: bool = False
     scan: bool = True  # read every text for a word that the index lacks, since it may be part of a longer one
+    limit: int = LISTED
     progress: Progress = no_progress
 
 
@@ -70,8 +72,8 @@ def search(log: Log, sessions: Sequence[Session], asked: Search) -> list[Match]:
             test = "(conversation, number) IN (SELECT value ->> 0, value ->> 1 FROM json_each(:places))"
             rows = own.select("id, conversation, weight", test, places=places)
             rows.sort(key=lambda row: -row[2])
-            if rows := list(islice(_holding(own, rows, list(map(_as_written, parts)), text_of), LISTED)):
-                found = _best(own, score(own, asked.query, rows, []), rows, all_of_them=False)
+            if rows := list(islice(_holding(own, rows, list(map(_as_written, parts)), text_of), asked.limit)):
+                found = _best(own, score(own, asked.query, rows, []), rows, asked.limit, all_of_them=False)
     return found
 
 
@@ -91,9 +93,13 @@ def _matches(shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
         tries = (
             _holding(shelves, rows, list(map(form, query.literals)), text_of) for form in (_as_written, _respelled)
         )
-        complete = next(filter(None, (list(islice(found, LISTED)) for found in tries)), [])
-        return _best(shelves, score(shelves, query, complete, []), complete, all_of_them=False) if complete else []
-    complete = shelves.holding_all(query.parts, LISTED)
+        complete = next(filter(None, (list(islice(found, asked.limit)) for found in tries)), [])
+        return (
+            _best(shelves, score(shelves, query, complete, []), complete, asked.limit, all_of_them=False)
+            if complete
+            else []
+        )
+    complete = shelves.holding_all(query.parts, asked.limit)
     is_open = query.is_question or not complete
     alike = []
     if asked.by_meaning and is_open and query.words > 1:
@@ -104,10 +110,10 @@ def _matches(shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
         likeliest = sorted(complete, key=lambda row: -row[2])[:_TRIED]
         for passage, _, weight in _holding(shelves, likeliest, [_as_written(query.text)], text_of):
             scores.passages[passage] += _VERBATIM + weight
-    return _best(shelves, scores, complete, all_of_them=is_open)
+    return _best(shelves, scores, complete, asked.limit, all_of_them=is_open)
 
 
-def _best(shelves: Shelves, scores: Scores, complete: list[Row], *, all_of_them: bool) -> list[Match]:
+def _best(shelves: Shelves, scores: Scores, complete: list[Row], limit: int, *, all_of_them: bool) -> list[Match]:
     whole = {passage for passage, _, _ in complete}
     totals = {
         passage: scores.passages[passage] + scores.conversations[scores.homes[passage]]
@@ -118,7 +124,7 @@ def _best(shelves: Shelves, scores: Scores, complete: list[Row], *, all_of_them:
     for passage in sorted(sorted(totals, reverse=True), key=totals.__getitem__, reverse=True):
         home = scores.homes[passage]
         rounds[passage], taken[home] = taken[home] // _ROUND, taken[home] + 1
-    chosen = sorted(rounds, key=rounds.__getitem__)[:LISTED]
+    chosen = sorted(rounds, key=rounds.__getitem__)[:limit]
     asked = """ifnull((SELECT end FROM passages AS prompt
         WHERE prompt.conversation = passages.conversation AND prompt.number = passages.turn AND NOT prompt.start), 0)"""
     columns = f"id, conversation, number, start, end, speaker, time, digest, turn, {asked}"
@@ -129,25 +135,27 @@ def _best(shelves: Shelves, scores: Scores, complete: list[Row], *, all_of_them:
 
 def _holding(shelves: Shelves, rows: list[Row], patterns: list[re.Pattern[str]], text_of: TextOf) -> Iterator[Row]:
     """Those whose text has a match of every pattern. The index knows terms, but not their order or spelling."""
+    is_ascii = all(pattern.pattern.isascii() for pattern in patterns)
     for row in rows:
         number, start, end = shelves.db.execute(
             "SELECT number, start, end FROM passages WHERE id = ?", row[:1]
         ).fetchone()
         text = text_of(row[1], number)[start : end + 200]  # a phrase may run on into the next passage
-        text = without_accents(printable(text) if chr(27) in text else text)
+        text = (printable(text) if "\x1b" in text else text).lower()
+        text = text if is_ascii else normalize("NFC", text)
         found = [pattern.search(text) for pattern in patterns]
         if all(found) and any(one and one.start() < end - start for one in found):
             yield row
 
 
 def _as_written(literal: str) -> re.Pattern[str]:
-    """In any case, and broken over lines in any way."""
-    return re.compile(r"\s+".join(map(re.escape, without_accents(literal).split())), re.IGNORECASE)
+    """For text in lower case, broken over lines in any way."""
+    return re.compile(r"\s+".join(map(re.escape, normalize("NFC", literal).lower().split())))
 
 
 def _respelled(literal: str) -> re.Pattern[str]:
     """`cart_total` for `CartTotal`, and the other way round."""
-    return re.compile(re.sub(r"(?<=[a-z0-9])(?:_|(?=[A-Z]))", "_?", _as_written(literal).pattern), re.IGNORECASE)
+    return re.compile(_as_written(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", literal)).pattern.replace("_", "_?"))
 
 
 def _texts(log: Log, sessions: dict[int, Session]) -> Callable[[int, int], str]:

@@ -85,7 +85,7 @@ def _split(word: bytes) -> list[list[str]]:
             return [[text[:7].lower()]]
         return [" ".join(_PART.findall(text)).lower().split()] if len(text) <= _LONGEST else []
     found: list[list[str]] = []
-    for unspaced, spaced in re.findall(_FOREIGN, without_accents(text)):
+    for unspaced, spaced in re.findall(_FOREIGN, _without_accents(text)):
         if unspaced:
             found += ([pair] for pair in _pairs(unspaced))
         else:
@@ -93,8 +93,8 @@ def _split(word: bytes) -> list[list[str]]:
     return found
 
 
-def without_accents(text: str) -> str:
-    return text if text.isascii() else normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFKD", text)))
+def _without_accents(text: str) -> str:
+    return normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFKD", text)))
 
 
 def is_unspaced(text: str) -> bool:

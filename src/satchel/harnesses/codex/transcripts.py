@@ -1,6 +1,6 @@
 """Codex CLI's sessions: a rollout file for each thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from satchel.harnesses import records
@@ -34,6 +34,14 @@ class CodexTranscripts(Transcripts):
             elif header and not header.is_subagent and header.id not in seen:
                 seen.add(header.id)
                 yield Transcript("codex", path, header.id, header.cwd, changed, branch=header.branch)
+
+    def unread(self, roots: Sequence[Path] | None, is_read: Callable[[str], bool]) -> Iterator[Transcript]:
+        headers = [rollouts.header(path) for path in rollouts.in_home(config.folder()) if not is_read(str(path))]
+        grown = {name for one in headers if one for name in (one.id, one.session_id, one.parent)}
+        for transcript in self.discover(roots) if headers or roots else ():
+            # A thread is renamed without a change to its file. That is worth a look for one project.
+            if transcript.session in grown or not is_read(str(transcript.path)) or (roots and self.title(transcript)):
+                yield transcript
 
     def title(self, transcript: Transcript) -> str:
         return rollouts.titles(transcript.path).get(transcript.session, "")
