@@ -23,7 +23,8 @@ def program(tmp_path):
     folder = tmp_path / "Ana's tools & more"
     folder.mkdir()
     (folder / "satchel").symlink_to(Path(sys.executable).with_name("satchel"))
-    (folder / "powershell").symlink_to(from_conda_forge("powershell") / "pwsh")
+    (folder / "powershell").write_text(f'#!/bin/sh\nexec "{from_conda_forge("powershell")}/pwsh" "$@"\n')
+    (folder / "powershell").chmod(0o755)
     return folder / "satchel"
 
 

@@ -52,17 +52,20 @@ def parse(line: bytes) -> Json | None:
     return record if isinstance(record, dict) else None
 
 
-def lines(file: BinaryIO, wanted: Callable[[bytes], bool] = bool) -> Iterator[tuple[Json | None, int]]:
+def lines(
+    file: BinaryIO, wanted: Callable[[bytes], bool] = bool, *, skips_long: bool = True
+) -> Iterator[tuple[Json | None, int]]:
     """Records from the file's position on, each with the position after it. None stands for a bad one.
 
-    A last line that is cut short may still be being written, so it leaves the position where it was.
+    A last line that is cut short may still be being written, so it leaves the position where it was. Without
+    `skips_long`, so does a line that is too long, since finding its end may take seconds.
     """
     position = done = file.tell()
     try:
         while line := file.readline(MAX_RECORD_BYTES):
             position += len(line)
             found = [None] if len(line) == MAX_RECORD_BYTES else _line_records(line) if wanted(line) else []
-            while len(line) == MAX_RECORD_BYTES and not line.endswith(b"\n"):
+            while skips_long and len(line) == MAX_RECORD_BYTES and not line.endswith(b"\n"):
                 position += len(line := file.readline(MAX_RECORD_BYTES))
             if None in found and not line.endswith(b"\n"):
                 yield None, done
@@ -125,7 +128,7 @@ def head(path: Path, count: int = HEAD_RECORDS) -> tuple[Layout, list[Json]]:
                 f"{path} is not a transcript: its first line is over the {MAX_RECORD_BYTES >> 20} MiB limit."
             )
         file.seek(0)
-        return "lines", [record for record, _ in islice(lines(file), count) if record]
+        return "lines", [record for record, _ in islice(lines(file, skips_long=False), count) if record]
 
 
 def identify(path: Path, harnesses: Iterable[Transcripts]) -> list[Transcript]:

@@ -111,7 +111,8 @@ def _read(log: Log, session: Session, transcript: Transcript) -> None:
                 if first:
                     cursor = _starting_point(log, session, transcript, file, cursor)
                 is_old = cursor.position < cursor.read_before
-                events, finished = _batch(transcript, file, cursor, Repeats(log, session, cursor.names))
+                repeats = Repeats(log, session, cursor.names, is_first=not log.last_number(session))
+                events, finished = _batch(transcript, file, cursor, repeats)
                 cursor.stamp, first = stamp if finished else "", False
                 if finished:
                     cursor.read_before = 0

@@ -20,11 +20,12 @@ class Repeats(Struct):
     log: Log
     session: Session
     names: CallNames
+    is_first: bool  # the session has no events yet, so there is nothing to look up
     batch: dict[str, Event] = {}
 
     def tell_apart(self, events: list[Event]) -> list[Event]:
         """One record's events. A call whose id is taken becomes `ID@TIME`. A copy of another thread's is dropped."""
-        for usage in (event for event in events if isinstance(event, Usage)):
+        for usage in (event for event in events if event.agent and isinstance(event, Usage)):
             if isinstance(other := self._in_other_thread(usage), Usage):
                 if other.fill == usage.fill:
                     return []
@@ -33,7 +34,7 @@ class Repeats(Struct):
             self._follow(event)
             if self.names.renamed:
                 self._rename(event)
-        kept = [event for event in events if not self._in_other_thread(event)]
+        kept = [event for event in events if not (event.agent and self._in_other_thread(event))]
         self.batch.update((event.key, event) for event in kept)
         return kept
 
@@ -64,8 +65,8 @@ class Repeats(Struct):
 
     def _in_other_thread(self, event: Event) -> Event | None:
         """What a subagent's event would replace. The main thread keeps what is its own."""
-        other = self._known(event.key) if event.agent else None
+        other = self._known(event.key)
         return other if other and other.agent != event.agent else None
 
     def _known(self, key: str) -> Event | None:
-        return self.batch.get(key) or self.log.event_with(self.session, key)
+        return self.batch.get(key) or (None if self.is_first else self.log.event_with(self.session, key))

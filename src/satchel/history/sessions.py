@@ -26,6 +26,7 @@ from satchel.log.tables import cursors
 
 FILE_LOG_SECONDS = 7 * 86_400
 RECEIPT_SECONDS = 900
+RECENT_SECONDS = 30 * 86_400  # a file that cannot be read and is older than this is nobody's latest session
 LAST_EVENTS = 100
 
 
@@ -52,19 +53,23 @@ def discover(project: Project | None, unread: list[Transcript] | None = None) ->
             yield transcript
 
 
-def unreadable_sessions(project: Project | None) -> list[str]:
-    """A sentence for each harness that holds files which may be this project's sessions, and cannot be read."""
+def unreadable_sessions(project: Project | None) -> dict[str, bool]:
+    """A sentence for each harness that holds files which may be this project's sessions, and cannot be read.
+
+    With each goes whether one of those files is recent.
+    """
     unread: list[Transcript] = []
     list(discover(project, unread))
     return _told(unread)
 
 
-def _told(unread: list[Transcript]) -> list[str]:
-    sentences = []
+def _told(unread: list[Transcript]) -> dict[str, bool]:
+    sentences = {}
     for name in dict.fromkeys(one.harness for one in unread):
         first, *more = (one for one in unread if one.harness == name)
         what = f"{first.path}{f' and {len(more):,} more' if more else ''}"
-        sentences.append(f"A session of {registry.harness(name).title} cannot be read from {what}: {first.problem}")
+        sentence = f"A session of {registry.harness(name).title} cannot be read from {what}: {first.problem}"
+        sentences[sentence] = first.modified > time.time() - RECENT_SECONDS
     return sentences
 
 
@@ -196,9 +201,9 @@ def _latest(log: Log, project: Project) -> Session:
             session = catch_up(log, transcript)
             read[session.id] = session
             best = newest()
-    if unread and unread[0].modified > (best.updated + 60 if best else 0):
+    if unread and unread[0].modified > max(best.updated + 60 if best else 0, time.time() - RECENT_SECONDS):
         step = f"Name the latest that can be read, {best.name}, or" if best else "Name a transcript, or"
-        raise SatchelError(f"{_told(unread[:1])[0]}. It may be the latest. {step} upgrade Satchel.")
+        raise SatchelError(f"{min(_told(unread[:1]))}. It may be the latest. {step} upgrade Satchel.")
     if best is None:
         raise NotFoundError(no_sessions(project))
     if len(read) > 1 and len(asking := [one for one in read.values() if _runs_satchel(log, one)]) == 1:

@@ -11,7 +11,7 @@ from satchel.harnesses import registry
 from satchel.harnesses.hooks import HookCall
 from satchel.hooks import trace
 
-PAUSES = (0.0, 0.5, 2.0)  # seconds before each read, where the transcript is written in the background
+PAUSES = (0.0, 1.0, 4.0)  # seconds before each read, where the transcript is written in the background
 
 
 def read_later(call: HookCall) -> None:

@@ -61,8 +61,8 @@ def examine(project: Project, names: Sequence[str]) -> dict[str, list[Finding]]:
         if names or setups[name].is_found() or [finding.status for finding in findings] != ["unknown"]:
             report[name] = findings
     report["log"] += [
-        Finding("sessions", "fault", one, "Upgrade Satchel, or move the file aside.")
-        for one in unreadable_sessions(project)
+        Finding("sessions", "fault" if is_recent else "unknown", detail, "Upgrade Satchel, or move the file aside.")
+        for detail, is_recent in unreadable_sessions(project).items()
     ]
     absent = [found[0] for name, found in report.items() if name != "log" and found[0].detail == _ABSENT]
     for finding in absent if names or len(absent) == len(report) - 1 else ():

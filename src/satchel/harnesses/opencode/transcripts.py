@@ -36,6 +36,8 @@ class OpenCodeTranscripts(Transcripts):
     def discover(self, roots: Sequence[Path] | None) -> Iterator[Transcript]:
         found = [transcript for path in database.paths() for transcript in self.identify(path, "database", [])]
         found += [unreadable("opencode", path, why) for path in database.paths() if (why := database.problem(path))]
+        if not database.paths() and (old := database.folder() / "storage/session").is_dir():
+            found.append(unreadable("opencode", old, "a newer OpenCode has to move them into its database first"))
         return iter(sorted(found, key=lambda transcript: -transcript.modified))
 
     def subagents(self, transcript: Transcript) -> list[Transcript]:
