@@ -17,6 +17,7 @@ from releases import release
 
 from satchel.code.find.query import read_query
 from satchel.code.find.ranking import rank_spans
+from satchel.code.index.contents import WORDS
 from satchel.code.index.store import Index, with_index
 
 TARGETS = {"right file first": 0.62, "right file in the top 5": 0.88, "NDCG@10": 0.84}
@@ -54,13 +55,13 @@ def results(kind: str, rows: list[Row]) -> Iterator[tuple[Row, dict[str, float],
         def answer(index: Index, asked: tuple[Row, ...] = tuple(group)) -> list[tuple[Row, dict[str, float], int]]:
             answers = []
             for row in asked:
-                spans = rank_spans(index, read_query(row["query"]), 10, by_file=kind == "issues")
+                spans = rank_spans(index, read_query(row["query"]), 10, by_file=kind == "issues")[:10]
                 scores = score(kind, [span.file.path for span in spans], set(row["gold"]))
                 answers.append((row, scores, spans[0].end - spans[0].start + 1 if spans else 0))
             return answers
 
         with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, {"SATCHEL_HOME": home, "HOME": home}):
-            yield from with_index(release(corpus) / root, answer, search=True)
+            yield from with_index(release(corpus) / root, answer, WORDS)
 
 
 def accuracy(data: Path, *, full: bool) -> None:

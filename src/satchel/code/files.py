@@ -17,6 +17,7 @@ from satchel.code.tree import Scan
 
 MAX_BYTES = 2_000_000
 MAX_NAMED_BYTES = 50_000_000  # of a file that is asked for by name
+UNDECODED, CELLS = "not UTF-8, characters replaced", "notebook cells"
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -25,6 +26,7 @@ class File(Struct, frozen=True):
     text: str = ""  # with secrets masked, and every line ending as \n
     left_out: str = ""  # why there is no text
     masked: bool = False
+    altered: str = ""  # how else the text differs from the file
 
     @property
     def is_minified(self) -> bool:
@@ -51,10 +53,24 @@ def read_files(root: Path, paths: Iterable[str], limit: int = MAX_BYTES) -> Iter
 
 def file_from(path: str, data: bytes) -> File:
     text = decode(data)
+    altered = UNDECODED if "\ufffd" in text and not _is_unicode(data) else ""
+    if path.endswith(".ipynb"):
+        from satchel.code.notebooks import as_script
+
+        if (script := as_script(text)) is not None:
+            text, altered = script, CELLS
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     safe = mask(_mask_values(text) if _is_env_file(path) else text)
-    return File(path, safe, masked=safe != text)
+    return File(path, safe, masked=safe != text, altered=altered)
+
+
+def _is_unicode(data: bytes) -> bool:
+    try:
+        data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def read_file(root: Path, path: str, limit: int = MAX_BYTES) -> File:
@@ -70,7 +86,8 @@ def read_bytes(root: Path, paths: Iterable[str], limit: int = MAX_BYTES) -> Iter
         return bool(folder) and (os.path.islink(base + folder) or is_linked(folder.rpartition("/")[0]))  # noqa: PTH114
 
     for path in paths:
-        yield path, "link" if is_linked(path.rpartition("/")[0]) else _read(base + path, limit)
+        most = MAX_NAMED_BYTES if path.endswith(".ipynb") else limit  # its size is that of its plots
+        yield path, "link" if is_linked(path.rpartition("/")[0]) else _read(base + path, most)
 
 
 def _read(path: str, limit: int) -> bytes | str:

@@ -33,6 +33,11 @@ def render(answer: Answer, as_json: bool) -> str:
     return well_formed(text)
 
 
+def how_many(build: Callable[[int], Answer], most: int, budget: int | None, as_json: bool) -> int:
+    """Which of the answers `fit` gives."""
+    return most if budget is None else Budget(budget - 1).most(lambda count: render(build(count), as_json), most)
+
+
 def fit(build: Callable[[int], Answer], most: int, budget: int | None, as_json: bool) -> str:
     """The fullest of the answers `build(0)` to `build(most)` that fits, with room for a closing newline."""
 

@@ -64,14 +64,21 @@ def is_below(path: str, top: str) -> bool:
     return top in (".", path) or path.startswith(top + "/")
 
 
-def locate(index: Index, text: str) -> list[tuple[IndexedFile, Symbol | None]]:
-    """Every file, or every symbol, that a pointer could mean."""
-    pointer = read_pointer(index.root, text)
-    if not pointer.path:
-        return list(definitions(index, pointer.symbol))
-    rows = sorted((row for row in index.files.values() if is_below(row.path, pointer.path)), key=lambda row: row.path)
+def files_at(index: Index, text: str) -> list[IndexedFile]:
+    """The file at a path, or those in a folder."""
+    if not (path := existing_path(index.root, text)):
+        raise SatchelError(f"There is no file or folder {label(text)}.")
+    rows = sorted((row for row in index.files.values() if is_below(row.path, path)), key=lambda row: row.path)
     if not rows:
         raise NotFoundError(f"{label(text)} is empty, ignored by git, or not below this folder.")
+    return rows
+
+
+def locate(index: Index, pointer: Pointer) -> list[tuple[IndexedFile, Symbol | None]]:
+    """Every file, or every symbol, that a pointer could mean."""
+    if not pointer.path:
+        return list(definitions(index, pointer.symbol))
+    rows = files_at(index, pointer.path)
     if pointer.symbol and len(rows) == 1:
         return [(rows[0], symbol) for symbol in symbols_in(pointer.path, index.symbols(rows[0].id), pointer.symbol)]
     return [(row, None) for row in rows]
@@ -101,7 +108,10 @@ def definitions(index: Index, name: str) -> list[tuple[IndexedFile, Symbol]]:
 
 
 def _defining(index: Index, name: str) -> list[tuple[IndexedFile, Symbol]]:
-    rows = sorted((index.files[file] for file in index.defining(name)), key=lambda r: (r.role != "source", r.path))
+    rows = sorted(
+        (index.files[file] for file in index.defining(name, everywhere=True)),
+        key=lambda r: (r.role != "source", r.path),
+    )
     return [(row, symbol) for row in rows for symbol in index.symbols(row.id) if symbol.name == name]
 
 

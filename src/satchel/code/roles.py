@@ -18,18 +18,18 @@ _ASIDE_FOLDERS = frozenset(
 )
 _PROSE = frozenset({"md", "mdx", "rst", "txt", "adoc", "tex"})
 _UNPARSED_SOURCE = frozenset(
-    {"kt", "kts", "swift", "scala", "dart", "lua", "pl", "pm", "r", "jl", "ex", "exs", "erl", "hs", "ml", "clj", "zig"}
-    | {"m", "mm", "fs", "groovy", "vue", "svelte", "sh", "bash", "ps1", "sql", "pyx", "cu", "sol", "tf", "proto"}
+    {"scala", "dart", "pl", "pm", "r", "jl", "ex", "exs", "erl", "hs", "ml", "clj", "zig"}
+    | {"m", "mm", "fs", "groovy", "ps1", "pyx", "cu", "sol", "proto"}
 )
 
 
-def is_source(path: str) -> bool:
-    return bool(language_of(path)) or suffix_of(path) in _UNPARSED_SOURCE
+def is_source(path: str, text: str = "") -> bool:
+    return bool(language_of(path, text[:200])) or suffix_of(path) in _UNPARSED_SOURCE
 
 
-def role_of(path: str) -> Role:
+def role_of(path: str, text: str = "") -> Role:
     """`aside` is code that is not the product: examples, other people's code, what a build wrote."""
-    if not is_source(path):
+    if not is_source(path, text):
         return "prose" if suffix_of(path) in _PROSE else "data"
     *folders, name = path.split("/")
     folders = [folder.lower() for folder in folders]
@@ -38,6 +38,13 @@ def role_of(path: str) -> Role:
     if in_tests or folders[:1] == ["testing"] or re.search(_TEST_NAME, name):
         return "test"
     return "source" if _ASIDE_FOLDERS.isdisjoint(folders) and not re.search(_ASIDE_NAME, name) else "aside"
+
+
+def module_name(path: str) -> str:
+    """The word by which other files import this one: cart for cart.py and for cart/index.js."""
+    folder, _, name = path.rpartition("/")
+    stem = name.partition(".")[0]
+    return folder.rpartition("/")[2] if stem in ("__init__", "index", "mod") or name.endswith(".go") else stem
 
 
 def tested_name(path: str) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.masking import MASK
 from satchel.base.text import plural, printable
-from satchel.code.files import MAX_NAMED_BYTES, File, list_files, read_file, split_lines
+from satchel.code.files import CELLS, MAX_NAMED_BYTES, File, list_files, read_file, split_lines
 from satchel.code.index.store import with_index
 from satchel.code.output import fit, label
 from satchel.code.pointers import Pointer, UnclearPointerError, definitions, read_pointer, symbols_in
@@ -125,9 +125,12 @@ def _span(file: File, lines: list[str], start: int, end: int, symbols: list[Symb
         else:
             note = f"[Line {start} is cut after {size:,} of {len(code[0]):,} characters. Raise the budget for more.]"
             part = Excerpt(file.path, start, start, "code", code[0][:size], note)
+        notes = [part.note]
         if file.masked and MASK in part.text:
-            return replace(part, note=f"{part.note} [Secrets are masked here; the file holds the real values.]".strip())
-        return part
+            notes.append("[Secrets are masked here; the file holds the real values.]")
+        if file.altered == CELLS or (file.altered and "\ufffd" in part.text):
+            notes.append(f"[Not as the file has it: {file.altered}.]")
+        return replace(part, note=" ".join(notes).strip())
 
     return sized
 

@@ -62,13 +62,12 @@ class Mentions:
         title = set(re.findall(r"\w+", query.text.partition("\n")[0]))
         for name in dict.fromkeys(part for dotted in query.names for part in dotted.split(".")):
             files = self.index.defining(name)
-            sources = sum(self.index.files[file].role == "source" for file in files)
             for file in files if len(files) <= MAX_DEFINERS else []:
                 signal = "defines" if name in title else "named"
-                self.signals[file][signal] = min(self.signals[file][signal] + 1 / (sources or len(files)), 2)
+                self.signals[file][signal] = min(self.signals[file][signal] + 1 / len(files), 2)
         if query.symbol:
             *owners, name = query.symbol.split(".")
-            files = self.index.defining(name)
+            files = self.index.defining(name) or self.index.defining(name, everywhere=True)
             owned = set(files).intersection(self.index.defining(owners[-1])) if owners else None
             for file in owned or files:
                 self.signals[file]["exact"] = 1

@@ -49,7 +49,7 @@ class Span(Struct, frozen=True):
 def rank_spans(
     index: Index, query: Query, limit: int, *, by_file: bool, among: Collection[str] | None = None
 ) -> list[Span]:
-    """The best spans, or each of the best files' best one."""
+    """The spans of `limit` files or more, the best first, or each file's best one."""
     weights = {signal: pair[query.is_report] for signal, pair in WEIGHTS.items()}
     if query.wants_tests:
         weights["test"] = 2.0
@@ -57,6 +57,6 @@ def rank_spans(
     for candidate in gather(index, query, limit, among):
         score = sum(weight * candidate.signals[signal] for signal, weight in weights.items())
         best = candidate.spans[0][0] or 1
-        for place, (own, start, end) in enumerate(candidate.spans[: 1 if by_file else limit]):
+        for place, (own, start, end) in enumerate(candidate.spans[: 1 if by_file else None]):
             spans.append(Span(candidate.file, start, end, score - REPEAT_COST * (place + 1 - own / best)))
-    return sorted(spans, key=lambda span: (-span.score, span.file.path, span.start))[:limit]
+    return sorted(spans, key=lambda span: (-span.score, span.file.path, span.start))

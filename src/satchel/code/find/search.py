@@ -1,46 +1,25 @@
-"""Searching a tree: ranked spans, ranked files, or the uses of a symbol."""
+"""Searching a tree: ranked spans or files, exact lines, or the uses of a symbol."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache
-from itertools import islice
 from pathlib import Path
+from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
-from satchel.code.files import read_file, split_lines
+from satchel.code.files import MAX_NAMED_BYTES, read_file, split_lines
+from satchel.code.find.hits import Found, Hit, Results, paged
 from satchel.code.find.query import Query, read_query
-from satchel.code.find.ranking import rank_spans
-from satchel.code.index.store import Index, with_index
-from satchel.code.output import EmptyAnswerError, LeftOut, cut, fit, label, left_out
-from satchel.code.roles import is_source
-from satchel.code.syntax.symbols import innermost, symbol_name
+from satchel.code.index.contents import UNINDEXED, WORDS
+from satchel.code.index.store import Index, IndexedFile, with_index
+from satchel.code.output import EmptyAnswerError, cut, left_out
+from satchel.code.syntax.symbols import innermost
 
 PREVIEW_LINES = 5
 
-
-class Hit(Struct, frozen=True):
-    path: str
-    start: int
-    end: int
-    symbol: str  # the one that holds the span, if any does
-    score: float
-    text: str  # numbered lines: the most telling ones, or all if the budget has room
-
-
-class Found(Struct, frozen=True):
-    hits: list[Hit]
-    more: bool  # whether the limit or the budget held hits back
-    left_out: LeftOut
-
-    def as_text(self) -> str:
-        lines: list[str] = []
-        for hit in self.hits:
-            lines += filter(None, [f"{label(hit.path)}#{hit.start}-{hit.end} {hit.symbol}".rstrip(), hit.text])
-        more = "Raise the limit or the budget for more. " if self.more else ""
-        return "\n".join([*lines, more + self.left_out.as_text()]).rstrip()
+Mode = Literal["words", "exact", "regex", "refs"]
 
 
 def find(
@@ -48,70 +27,70 @@ def find(
     query: str,
     budget: int | None = None,
     *,
+    mode: Mode = "words",
+    paths: Sequence[str] = (),
+    page: int = 1,
     limit: int | None = None,
     files: bool = False,
-    refs: bool = False,
     as_json: bool = False,
 ) -> str:
-    """The best `limit` hits: by default 10, or 100 uses. What room a budget has left goes to their whole text."""
+    """One page of hits in `paths`: by default 10 ranked ones, or 100 lines."""
     if not query.strip():
         raise SatchelError("The query is empty. Give an identifier, a question or a bug report.")
-    most = limit or (100 if refs else 10)
+    most = limit or (10 if mode == "words" else 100)
 
     def search(index: Index) -> str:
-        @cache
-        def lines(path: str) -> list[str]:
-            return split_lines(read_file(index.root, path).text)
+        rows, reasons = _within(index, paths), index.left_out()
+        if mode == "words":
+            results = _ranked(index, {row.path for row in rows} if paths else None, read_query(query), most, files)
+        elif mode == "refs":
+            from satchel.code.find.references import references
 
-        parsed = read_query(query)
-        found = _uses(index, query, files) if refs else _ranked(index, parsed, most + 1, files)
-        hits = list(islice(found, most + 1))
-        missing = left_out(index.left_out(), budget)
-        if not hits:
-            what = "uses" if refs else "matches"
-            hint = "Try other words." if index.files else "This folder is empty, or git's ignore rules cover all of it."
-            message = f"Nothing {what} {one_line(query, 80)!r}. {hint} {missing.as_text()}"
-            raise EmptyAnswerError(message.strip(), Found([], False, missing))
+            results = references(index, rows, query, by_file=files)
+        else:
+            from satchel.code.find.exact import exact_lines
 
-        @cache
-        def filled(n: int, whole: bool) -> Hit:
-            return hits[n] if files else replace(hits[n], text=_excerpt(hits[n], lines(hits[n].path), parsed, whole))
+            results = exact_lines(index, rows, query, is_regex=mode == "regex", by_file=files)
+        if mode != "words":  # these read every file that can be shown
+            reasons = {p: why for p, why in reasons.items() if why not in UNINDEXED or _is_huge(index.root / p)}
+        missing = left_out(reasons, budget)
+        if not results.total:
+            why = results.note if index.files else "This folder is empty, or git's ignore rules cover all of it."
+            raise EmptyAnswerError(f"{why} {missing.as_text()}".strip(), Found([], False, missing))
+        return paged(results, missing, page, most, budget, as_json)
 
-        count = min(len(hits), most)
-
-        def build(step: int) -> Found:
-            shown = [filled(n, n < step - count) for n in range(min(step, count))]
-            return Found(shown, len(shown) < len(hits), missing)
-
-        return fit(build, count * 2 if budget else count, budget, as_json)
-
-    return with_index(root, search, search=True)
+    return with_index(root, search, WORDS if mode in ("words", "refs") else 0)
 
 
-def _ranked(index: Index, query: Query, limit: int, by_file: bool) -> Iterator[Hit]:
-    for span in rank_spans(index, query, limit, by_file=by_file):
-        symbol = innermost(index.symbols(span.file.id), span.start, span.end)
-        yield Hit(span.file.path, span.start, span.end, symbol.qualified if symbol else "", round(span.score, 2), "")
+def _is_huge(path: Path) -> bool:
+    return path.stat().st_size > MAX_NAMED_BYTES
 
 
-def _uses(index: Index, query: str, by_file: bool) -> Iterator[Hit]:
-    from satchel.code.syntax.parsing import lines_using
+def _within(index: Index, paths: Sequence[str]) -> list[IndexedFile]:
+    if not paths:
+        return list(index.files.values())
+    from satchel.code.pointers import files_at
 
-    *owners, name = symbol_name(query).rpartition(":")[2].split(".")
-    if not name or len(query.split()) > 1:
-        raise SatchelError("--refs takes one symbol, such as total or Cart.total.")
-    # Types are not known, so `Cart.total` is every `total`, first in the files that also name Cart.
-    near = set(index.holding(owners[-1])) if owners else set()
-    rows = [index.files[file] for file in index.holding(name) if is_source(index.files[file].path)]
-    for row in sorted(rows, key=lambda row: (row.id not in near, row.role != "source", row.path)):
-        symbols = index.symbols(row.id)
-        defined = {symbol.line for symbol in symbols if symbol.name == name}
-        for line, _ in lines_using(row.path, read_file(index.root, row.path).text, [name]):
-            if line not in defined:
-                user = innermost(symbols, line)
-                yield Hit(row.path, line, line, user.qualified if user else "", 1.0, "")
-                if by_file:
-                    break
+    return list({row.id: row for path in paths for row in files_at(index, path)}.values())
+
+
+def _ranked(index: Index, among: set[str] | None, query: Query, limit: int, by_file: bool) -> Results:
+    from satchel.code.find.ranking import rank_spans
+
+    spans = rank_spans(index, query, limit, by_file=by_file, among=among)
+    text = cache(lambda path: read_file(index.root, path).text)
+    symbols, lines = cache(index.symbols), cache(lambda path: split_lines(text(path)))
+
+    def hit(n: int, whole: bool) -> Hit:
+        span = spans[n]
+        symbol = innermost(symbols(span.file.id), span.start, span.end)
+        made = Hit(span.file.path, span.start, span.end, symbol.qualified if symbol else "", round(span.score, 2), "")
+        return made if by_file else replace(made, text=_excerpt(made, lines(made.path), query, whole))
+
+    if not spans:
+        return Results(0, hit, f"Nothing matches {one_line(query.text, 80)!r}. Try other words.")
+    is_quoted = " " in query.text and not query.is_report and any(query.text in text(s.file.path) for s in spans[:3])
+    return Results(len(spans), hit, "These are the best matches; an exact search lists every line." * is_quoted)
 
 
 def _excerpt(hit: Hit, lines: list[str], query: Query, whole: bool) -> str:

@@ -16,7 +16,6 @@ from satchel.code.find.mentions import Mentions, Signals
 from satchel.code.find.query import Query
 from satchel.code.index.contents import NAME, occurrences
 from satchel.code.index.store import Index, IndexedFile
-from satchel.code.languages import language_of
 from satchel.code.syntax.symbols import Symbol, innermost
 from satchel.recall.terms import terms
 
@@ -26,7 +25,7 @@ CHUNK_LENGTH = 120  # a typical one's, in terms
 
 _PRIOR = {"source": 1.0, "aside": 0.6, "test": 0.45, "prose": 0.45, "data": 0.4}
 _RELATIVE = ("text", "chunk", "more chunks", "title words", "top name", "density")  # to the best source file's
-_CHUNKS = msgpack.Decoder(list[tuple[int, int, int]])
+_POSTINGS = msgpack.Decoder(tuple[list[tuple[int, int, int]], bytes])
 
 
 class Evidence(Struct):
@@ -62,7 +61,8 @@ def gather(index: Index, query: Query, limit: int, among: Collection[str] | None
         _add_content(candidate, index, query, weights, mentions.lines[row.id] or quoted, usual)
         _add_path(candidate, query)
         candidates.append(candidate)
-        used.append(names & index.names_in(row.id) if query.is_report and row.role == "source" else set())
+        defines, uses = index.names_in(row.id) if query.is_report and row.role == "source" else ([], [])
+        used.append(names.intersection(" ".join(defines + uses).replace(".", "").split()))
     _compare(candidates, used)
     return candidates
 
@@ -102,8 +102,8 @@ def _add_content(
     candidate: Evidence, index: Index, query: Query, weights: dict[str, float], frames: list[int], usual: float
 ) -> None:
     row, signals = candidate.file, candidate.signals
-    packed, postings = index.db.execute("SELECT chunks, postings FROM contents WHERE file = ?", [row.id]).fetchone()
-    chunks, symbols, in_path = _CHUNKS.decode(packed), index.symbols(row.id), set(terms(row.path))
+    chunks, postings = _POSTINGS.decode(index.part("postings", row.id))
+    symbols, in_path = index.symbols(row.id), set(terms(row.path))
     scores: defaultdict[int, float] = defaultdict(float)
     spans: dict[int, float] = {}
     naming: set[int] = set()  # the chunks that define a name with a word of the title in it
@@ -125,7 +125,7 @@ def _add_content(
         if symbol and not symbol.is_member and symbol.kind != "variable":
             signals["top name"] = max(signals["top name"], _name_match(symbol, query, weights))
         spans[chunk] = score * (1 if symbol else 0.8)  # imports mention everything and explain nothing
-    signals["no definitions"] = bool(language_of(row.path)) and all(s.kind == "variable" for s in symbols)
+    signals["no definitions"] = bool(row.language) and all(s.kind == "variable" for s in symbols)
     lines = frames[:1]
     if signals["exact"]:
         named = [symbol for symbol in symbols if symbol.is_named(query.symbol)]

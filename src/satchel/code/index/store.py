@@ -1,10 +1,10 @@
 """The code index: a disposable SQLite file for each tree, brought up to date before every answer."""
 
 import sqlite3
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,56 +13,112 @@ from msgspec import Struct, msgpack
 
 from satchel.base.errors import SatchelError
 from satchel.base.project import folder_key, satchel_folder
-from satchel.code.index.contents import Contents, document, read_contents
-from satchel.code.roles import Role, role_of
+from satchel.code.files import read_bytes
+from satchel.code.index.contents import FACTS, WORDS, Contents, Part, read_contents, read_part
+from satchel.code.index.progress import as_it_stands, progress
+from satchel.code.languages import LANGUAGES
+from satchel.code.roles import Role, module_name, role_of
 from satchel.code.syntax.symbols import Symbol
 from satchel.code.tree import Scan
 from satchel.log.database import can_write, transaction
 from satchel.recall.terms import terms
 
-VERSION = 2  # raise it when the schema, the queries, the terms or the chunks change
+VERSION = 3  # raise it when the schema, the queries, the terms, the chunks or the facts change
 KEEP_DAYS = 30
 PARALLEL_FROM = 150  # fewer files are done before workers have started
 
 T = TypeVar("T")
 _SYMBOLS = msgpack.Decoder(list[Symbol])
+_NAMES = msgpack.Decoder(tuple[list[str], list[str]])
 
 
 class IndexedFile(Struct, gc=False):
     id: int
     path: str
     stamp: int
-    searchable: bool
+    ready: int  # which of WORDS and FACTS it was read for
     left_out: str
+    language: str
     role: Role
     length: int  # in terms
+
+    @property
+    def family(self) -> str:
+        return LANGUAGES[self.language].family if self.language else ""
+
+    @property
+    def is_resolved(self) -> bool:
+        return bool(self.language) and LANGUAGES[self.language].is_resolved
+
+    @property
+    def module(self) -> str:
+        return module_name(self.path)
 
 
 class Index:
     def __init__(self, root: Path, db: sqlite3.Connection) -> None:
         self.root, self.db = root, db
         self.files: dict[int, IndexedFile] = {}
+        self._unsaved: dict[tuple[int, Part], bytes] = {}
+
+    @cached_property
+    def by_path(self) -> dict[str, IndexedFile]:
+        return {row.path: row for row in self.files.values()}
+
+    def stored(self, part: Part, file: int) -> bytes | None:
+        row = self.db.execute("SELECT data FROM parts WHERE file = ? AND part = ?", [file, part]).fetchone()
+        return row[0] if row else self._unsaved.get((file, part))
+
+    def keep(self, part: Part, file: int, data: bytes) -> None:
+        self._unsaved[file, part] = data
+
+    def prepare(self, part: Part, files: Iterable[int]) -> None:
+        """Work a part out, on every core, for those of the files that lack it."""
+        have = "SELECT 1 FROM parts WHERE file = ? AND part = ?"
+        lacking = (
+            f for f in files if (f, part) not in self._unsaved and not self.db.execute(have, [f, part]).fetchone()
+        )
+        paths = {self.files[file].path: file for file in lacking}
+        for step in _in_steps(self.root, list(paths), partial(read_part, self.root, part)):
+            for contents in step:
+                self._unsaved |= {(paths[contents.path], name): data for name, data in contents.parts.items()}
+
+    def part(self, part: Part, file: int) -> bytes:
+        if data := self.stored(part, file):
+            return data
+        self.prepare(part, [file])
+        return self._unsaved[file, part]
 
     def symbols(self, file: int) -> list[Symbol]:
-        return _SYMBOLS.decode(self.db.execute("SELECT symbols FROM outlines WHERE file = ?", [file]).fetchone()[0])
+        row = self.files[file]
+        return _SYMBOLS.decode(self.part("symbols", file)) if row.language and not row.left_out else []
 
-    def defining(self, name: str) -> list[int]:
-        """The files that define a plain name."""
-        return [file for (file,) in self.db.execute("SELECT file FROM names WHERE name = ?", [name])]
+    def names_in(self, file: int) -> tuple[list[str], list[str]]:
+        """The names that a file offers, with a dot before a member's, and those that it calls or imports."""
+        return _NAMES.decode(self.part("names", file))
+
+    def defining(self, name: str, *, everywhere: bool = False) -> list[int]:
+        """The source files that define a plain name. Tests and the like are parsed only if `everywhere` asks."""
+        found = [file for (file,) in self.db.execute("SELECT file FROM names WHERE name = ?", [name])]
+        if everywhere:
+            others = [f for f in self.holding(name) if self.files[f].language and self.files[f].role != "source"]
+            self.prepare("symbols", others)
+            found += [file for file in others if any(symbol.name == name for symbol in self.symbols(file))]
+        return found
 
     def holding(self, name: str) -> list[int]:
-        """The files whose text may hold a name. The index must have been opened for a search."""
-        rows = [self.db.execute("SELECT rowid FROM search(?)", [f'"{term}"']) for term in terms(name)[-1:]]
-        return [file for (file,) in rows[0]] if rows else list(self.files)
+        """The files whose text may hold a name."""
+        if self._has_words and (words := terms(name)):
+            return [file for (file,) in self.db.execute("SELECT rowid FROM search(?)", [f'"{words[-1]}"'])]
+        rows = [row for row in self.files.values() if row.left_out in ("", "too slow to parse")]
+        texts = zip(rows, read_bytes(self.root, [row.path for row in rows]), strict=True)
+        return [
+            row.id for row, (_, data) in texts if isinstance(data, bytes) and (name.encode() in data or b"\0" in data)
+        ]
 
-    def names_in(self, file: int) -> set[str]:
-        """The names that a file's code defines or uses."""
-        links = self.db.execute("SELECT defines, uses FROM links WHERE file = ?", [file]).fetchone() or ()
-        return set("\n".join(links).replace(".", "").split())
-
-    def links(self) -> Iterator[tuple[int, str, str]]:
-        """Each source file with the names that it defines and uses, as `Contents` has them."""
-        return self.db.execute("SELECT file, defines, uses FROM links")
+    @cached_property
+    def _has_words(self) -> bool:
+        return all(row.ready & WORDS for row in self.files.values())
 
     def names(self) -> Iterator[str]:
         return (name for (name,) in self.db.execute("SELECT DISTINCT name FROM names"))
@@ -70,63 +126,88 @@ class Index:
     def left_out(self) -> dict[str, str]:
         return dict(sorted((row.path, row.left_out) for row in self.files.values() if row.left_out))
 
-    def refresh(self, searchable: bool) -> None:
+    def refresh(self, needs: int) -> None:
         """Re-read what changed, and then hold one state of the index until it is closed."""
+        if as_it_stands.get():
+            return self._load()
         scan = Scan(self.root)
         self._load()
-        known = {row.path: row.stamp if row.searchable or not searchable else 0 for row in self.files.values()}
+        known = {row.path: row.stamp for row in self.files.values()}
         stamps = scan.stamps(known)
-        if known == stamps and all(stamps.values()):
-            return
+        # Only source files have facts from the start.
+        stale = {r.path for r in self.files.values() if needs & ~r.ready & (WORDS | FACTS * (r.role == "source"))}
+        if known == stamps and all(stamps.values()) and not stale:
+            return None
         self.db.commit()
         with transaction(self.db):
             for path in known.keys() - stamps.keys():
                 self._remove(path)
-        stale = sorted(path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp)
-        for entries in _in_steps(self.root, stale, searchable):
+        paths = [path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp or path in stale]
+        paths.sort(key=lambda path: (role_of(path) != "source", path))  # an early answer is from what matters most
+        for step in _in_steps(self.root, paths, partial(read_contents, self.root, needs)):
             with transaction(self.db):
-                for contents in entries:
-                    self._put(contents, stamps[contents.path], searchable=searchable)
-        self._load()
+                for contents in step:
+                    self._put(contents, stamps[contents.path], needs)
+        return self._load()
+
+    def save(self) -> None:
+        """Keep what was worked out on the way. It is no loss if another command is writing just now."""
+        self.db.commit()
+        if self._unsaved:
+            self.db.execute("PRAGMA busy_timeout = 200")
+            with suppress(sqlite3.OperationalError), transaction(self.db):
+                rows = [(file, part, data) for (file, part), data in self._unsaved.items()]
+                still_there = "?1 = 0 OR EXISTS (SELECT 1 FROM files WHERE id = ?1)"
+                self.db.executemany(f"REPLACE INTO parts SELECT ?1, ?2, ?3 WHERE {still_there}", rows)
 
     def _load(self) -> None:
         self.db.execute("BEGIN")
         self.files = {
-            file: IndexedFile(file, path.decode("utf-8", "surrogateescape"), stamp, searchable, left_out, role, length)
-            for file, path, stamp, searchable, left_out, role, length in self.db.execute("SELECT * FROM files")
+            file: IndexedFile(file, path.decode("utf-8", "surrogateescape"), stamp, ready, why, language, role, length)
+            for file, path, stamp, ready, why, language, role, length in self.db.execute("SELECT * FROM files")
         }
 
-    def _put(self, contents: Contents, stamp: int, *, searchable: bool) -> None:
-        same = "SELECT 1 FROM files WHERE path = ? AND stamp = ? AND searchable >= ?"
-        if stamp and self.db.execute(same, [_key(contents.path), stamp, searchable]).fetchone():
-            return  # another command got there first, and a map must not undo the work of a search
-        self._remove(contents.path)
-        row = [_key(contents.path), stamp, searchable, contents.left_out, role_of(contents.path), contents.length]
-        file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-        self.db.execute("INSERT INTO outlines VALUES (?, ?)", [file, contents.symbols])
-        self.db.executemany("INSERT INTO names VALUES (?, ?)", [(name, file) for name in contents.names])
-        if contents.defines or contents.uses:
-            self.db.execute("INSERT INTO links VALUES (?, ?, ?)", [file, contents.defines, contents.uses])
-        if contents.length:
-            self.db.execute("INSERT INTO contents VALUES (?, ?, ?)", [file, contents.chunks, contents.postings])
-            self.db.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [file, contents.document])
+    def _put(self, contents: Contents, stamp: int, needs: int) -> None:
+        """If the file is there as it is now, perhaps through another command, only what it lacks is added."""
+        db, key = self.db, _key(contents.path)
+        row = db.execute("SELECT id, ready, stamp FROM files WHERE path = ?", [key]).fetchone()
+        if row and stamp and row[2] == stamp:
+            file, ready, _ = row
+            db.execute(
+                "UPDATE files SET ready = ?, length = max(length, ?) WHERE id = ?",
+                [ready | needs, contents.length, file],
+            )
+        else:
+            if row:
+                self._remove(contents.path)
+            fields = [key, stamp, needs, contents.left_out, contents.language, contents.role, contents.length]
+            file, ready = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", fields).lastrowid, 0
+            db.executemany("INSERT INTO names VALUES (?, ?)", [(name, file) for name in contents.defined])
+        db.executemany(
+            "INSERT OR IGNORE INTO parts VALUES (?, ?, ?)", [(file, *part) for part in contents.parts.items()]
+        )
+        if "document" in contents.parts and not ready & WORDS:
+            db.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", [file, contents.parts["document"]])
 
     def _remove(self, path: str) -> None:
-        for (file,) in self.db.execute("DELETE FROM files WHERE path = ? RETURNING id", [_key(path)]).fetchall():
-            for (postings,) in self.db.execute("SELECT postings FROM contents WHERE file = ?", [file]).fetchall():
-                text = document(path, postings)
-                self.db.execute("INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", [file, text])
-            names = [(symbol.name, file) for symbol in self.symbols(file)]
-            self.db.executemany("DELETE FROM names WHERE name = ? AND file = ?", names)
-            for table in ("links", "outlines", "contents"):
-                self.db.execute(f"DELETE FROM {table} WHERE file = ?", [file])
+        for file, role in self.db.execute(
+            "DELETE FROM files WHERE path = ? RETURNING id, role", [_key(path)]
+        ).fetchall():
+            parts = dict(self.db.execute("DELETE FROM parts WHERE file = ? RETURNING part, data", [file]))
+            if "document" in parts:
+                self.db.execute(
+                    "INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", [file, parts["document"]]
+                )
+            if "symbols" in parts and role == "source":
+                names = [(symbol.name, file) for symbol in _SYMBOLS.decode(parts["symbols"])]
+                self.db.executemany("DELETE FROM names WHERE name = ? AND file = ?", names)
 
 
 def index_path(root: Path) -> Path:
     return satchel_folder("cache") / "code" / f"{folder_key(root)}-{VERSION}.db"
 
 
-def with_index(root: Path, work: Callable[[Index], T], *, search: bool = False) -> T:
+def with_index(root: Path, work: Callable[[Index], T], needs: int = 0) -> T:
     """Run `work` on the tree as it is now. Damage can show at any read, so it is run again after a rebuild."""
     root = root.resolve()
     path = index_path(root)
@@ -135,8 +216,11 @@ def with_index(root: Path, work: Callable[[Index], T], *, search: bool = False) 
         with closing(db):
             _prepare(db)
             index = Index(root, db)
-            index.refresh(search)
-            return work(index)
+            index.refresh(needs)
+            try:
+                return work(index)
+            finally:
+                index.save()
 
     try:
         return attempt(_connect(path))
@@ -153,7 +237,12 @@ def with_index(root: Path, work: Callable[[Index], T], *, search: bool = False) 
 
 def list_symbols(root: Path) -> dict[str, list[Symbol]]:
     """Every file's symbols, by path."""
-    return with_index(root, lambda index: dict(sorted((f.path, index.symbols(f.id)) for f in index.files.values())))
+
+    def every(index: Index) -> dict[str, list[Symbol]]:
+        index.prepare("symbols", [row.id for row in index.files.values() if row.language and not row.left_out])
+        return dict(sorted((row.path, index.symbols(row.id)) for row in index.files.values()))
+
+    return with_index(root, every)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -188,27 +277,19 @@ def _key(path: str) -> bytes:
     return path.encode("utf-8", "surrogateescape")
 
 
-def _in_steps(root: Path, paths: list[str], searchable: bool) -> Iterable[list[Contents]]:
-    """Entries in groups that are each worth a commit, so that an interrupted run keeps its work."""
+def _in_steps(root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]]) -> Iterable[list[Contents]]:
+    """Groups that are each worth a commit, so that an interrupted run keeps its work."""
     if len(paths) < PARALLEL_FROM:
-        yield read_contents(root, paths, searchable)
+        yield read(paths)
         return
-    from satchel.code.index.workers import contents_in_parallel
+    from satchel.code.index.workers import in_parallel
 
     step: list[Contents] = []
     done = 0
-    try:
-        for batch, entries in enumerate(contents_in_parallel(root, paths, searchable), 1):
-            step += entries
-            done += len(entries)
-            _progress(f"Indexing: {done:,} of {len(paths):,} files")
-            if batch % 10 == 0 or done == len(paths):
+    with progress(len(paths)) as tell:
+        for number, batch in enumerate(in_parallel(root, paths, read), 1):
+            step += batch
+            tell(done := done + len(batch))
+            if number % 10 == 0 or done == len(paths):
                 yield step
                 step = []
-    finally:
-        _progress("")
-
-
-def _progress(text: str) -> None:
-    if sys.stderr and sys.stderr.isatty():
-        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)

@@ -6,19 +6,19 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from satchel.base.errors import SatchelError
-from satchel.code.index.contents import Contents, read_contents
+from satchel.code.index.contents import Contents
 
 BATCH_FILES = 40
 BATCH_BYTES = 1_000_000  # a folder of large generated headers must not be in memory all at once
 
 
-def contents_in_parallel(root: Path, paths: list[str], searchable: bool) -> Iterator[list[Contents]]:
+def in_parallel(root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]]) -> Iterator[list[Contents]]:
     """Batches in order. Few are under way at once, so that memory does not grow with the tree."""
     batches = list(_batches(root, paths))
     cores = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, len(batches))
@@ -26,12 +26,12 @@ def contents_in_parallel(root: Path, paths: list[str], searchable: bool) -> Iter
     try:
         pool = ProcessPoolExecutor(cores, multiprocessing.get_context("fork" if can_fork else "spawn"), _start_worker)
     except (OSError, NotImplementedError):  # a sandbox without shared memory
-        yield from (read_contents(root, batch, searchable) for batch in batches)
+        yield from map(read, batches)
         return
     waiting: deque[Future[list[Contents]]] = deque()
     try:
         for batch in batches:
-            waiting.append(pool.submit(read_contents, root, batch, searchable))
+            waiting.append(pool.submit(read, batch))
             if len(waiting) > cores * 4:
                 yield waiting.popleft().result()
         while waiting:

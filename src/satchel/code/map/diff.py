@@ -2,25 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from satchel.base.errors import SatchelError
 from satchel.base.git import GitError, git
 from satchel.base.project import find_project
 from satchel.base.text import plural
 from satchel.code.files import File, file_from, read_file, split_lines
-from satchel.code.index.store import Index, IndexedFile, with_index
-from satchel.code.languages import language_of
+from satchel.code.index.contents import WORDS
+from satchel.code.index.store import Index, with_index
+from satchel.code.languages import language_of, suffix_of
 from satchel.code.output import EmptyAnswerError, fit, label
-from satchel.code.pointers import is_below, locate
-from satchel.code.roles import role_of, tested_name
-from satchel.code.syntax.parsing import lines_using
-from satchel.code.syntax.symbols import Symbol, innermost, is_plain_word
+from satchel.code.pointers import is_below, locate, read_pointer
+from satchel.code.refs.targets import gone, targets_of
+from satchel.code.refs.uses import TEXT, Reference, UseFinder
+from satchel.code.roles import module_name, role_of, tested_name
+from satchel.code.syntax.symbols import innermost, is_plain_word
 
-MAX_FILES = 300  # that are compared, and that are searched for callers
+MAX_FILES = 300  # that are compared
+MAX_HOLDERS = 60  # files that are searched for one symbol's callers
 
 
 class SymbolChange(Struct):
@@ -31,6 +34,7 @@ class SymbolChange(Struct):
     callers: list[str] = []
     tests: list[str] = []
     more: int = 0  # callers and tests that are not listed
+    uncertain: list[str] = []  # those of the callers and tests that may mean another symbol
 
 
 class Diff(Struct, frozen=True):
@@ -47,13 +51,14 @@ class Diff(Struct, frozen=True):
             if change.symbol:
                 lines.append(f"  {change.status} {change.symbol}" + (f" (line {change.line})" if change.line else ""))
             for title, places in (("callers", change.callers), ("tests", change.tests)):
-                lines += [f"    {title}: {', '.join(map(label, places))}"] if places else []
+                marked = [label(place) + "?" * (place in change.uncertain) for place in places]
+                lines += [f"    {title}: {', '.join(marked)}"] if places else []
             lines += [f"    and {change.more:,} more"] if change.more else []
         return "\n".join(
             [
                 *lines,
                 f"{len(self.changes):,} of {plural(self.total_changes, 'change')} since {self.since}. "
-                "Callers are matched by name; `satchel find --refs SYMBOL` lists every use.",
+                "A ? marks a possible use; `satchel find --refs SYMBOL` lists every use.",
             ]
         )
 
@@ -62,18 +67,22 @@ def diff_map(root: Path, revision: str, focus: Sequence[str], budget: int, as_js
     base, statuses = _changed_files(root, revision)
 
     def gather(index: Index) -> list[SymbolChange]:
-        wanted = [row.path for pointer in focus for row, _ in locate(index, pointer)] or ["."]
+        wanted = [row.path for pointer in focus for row, _ in locate(index, read_pointer(index.root, pointer))] or ["."]
         paths = [path for path in statuses if any(is_below(path, top) for top in wanted)]
         # What existed can break its callers, so it comes before what is new.
         paths.sort(key=lambda p: (not language_of(p), role_of(p) != "source", statuses[p] == "added", p))
         changes = []
         for n, path in enumerate(paths):
-            found = _compare(index, base, path, statuses[path]) if n < MAX_FILES and language_of(path) else []
+            found = (
+                _compare(index, base, path, statuses[path])
+                if n < MAX_FILES and (language_of(path) or not suffix_of(path))
+                else []
+            )
             changes += found or [SymbolChange(path, statuses[path])]
-        _add_users(index, [change for change in changes[:budget] if change.symbol])
+        _add_users(index, [change for change in changes[: budget // 5] if change.symbol])
         return changes
 
-    changes = with_index(root, gather, search=True)
+    changes = with_index(root, gather, WORDS)
     if not changes:
         message = f"Nothing has changed since {revision}. Name an earlier revision, as in --diff HEAD~1."
         raise EmptyAnswerError(message, Diff(revision, [], 0))
@@ -89,7 +98,8 @@ def diff_map(root: Path, revision: str, focus: Sequence[str], budget: int, as_js
 def _shortened(change: SymbolChange, most: int) -> SymbolChange:
     callers, tests = change.callers[:most], change.tests[:most]
     more = len(change.callers) + len(change.tests) - len(callers) - len(tests)
-    return SymbolChange(change.path, change.status, change.symbol, change.line, callers, tests, more)
+    uncertain = [place for place in (*callers, *tests) if place in change.uncertain]
+    return replace(change, callers=callers, tests=tests, more=more, uncertain=uncertain)
 
 
 def _changed_files(root: Path, revision: str) -> tuple[str, dict[str, str]]:
@@ -144,37 +154,41 @@ def _own_lines(file: File) -> dict[str, tuple[int, list[str]]]:
 
 
 def _add_users(index: Index, changes: list[SymbolChange]) -> None:
-    wanted: defaultdict[int, defaultdict[str, list[SymbolChange]]] = defaultdict(lambda: defaultdict(list))
-    names_in = cache(index.names_in)
+    finder = UseFinder(index)
     for change in changes:
-        *owners, name = change.symbol.split(".")
-        language = language_of(change.path)
-        if language and name == language.constructor and owners:
-            name = owners.pop()
-        # A name such as `run` means this symbol only in a file that also names its class or its module.
-        is_vague = is_plain_word(name) or sum(_offers(index, file, name) for file in index.defining(name)[:20]) > 1
-        path = PurePosixPath(change.path)
-        homes = {*owners[-1:], path.parent.name if path.stem in ("__init__", "index", "mod") else path.stem}
-        shares_folder = not (language and language.imports_files)
-        homes |= {path.parent.name} if shares_folder else set()
-        for row in (index.files[file] for file in index.holding(name)):
-            is_near = row.path == change.path or (shares_folder and PurePosixPath(row.path).parent == path.parent)
-            if language_of(row.path) and (is_near or not is_vague or not homes.isdisjoint(names_in(row.id))):
-                wanted[row.id][name].append(change)
-    for row in sorted((index.files[file] for file in wanted), key=lambda row: (row.role, row.path))[:MAX_FILES]:
-        symbols = [symbol for symbol in index.symbols(row.id) if not symbol.local]
-        for line, name in lines_using(row.path, read_file(index.root, row.path).text, wanted[row.id]):
-            for change in wanted[row.id][name]:
-                _note_use(change, row, symbols, line, name)
-    for change in changes:
+        for use in _uses(finder, change):
+            user = innermost([symbol for symbol in index.symbols(use.file.id) if not symbol.local], use.line)
+            place = f"{use.file.path}:{user.qualified}" if user else use.file.path
+            places = change.tests if use.file.role == "test" else change.callers
+            if place != f"{change.path}:{change.symbol}" and place not in places:
+                places.append(place)
+                change.uncertain += [place] if use.doubt else []
         for places in (change.callers, change.tests):  # a file's import says nothing beside its symbols that call
             files_with_symbol = {place.rpartition(":")[0] for place in places}
-            places[:] = [place for place in dict.fromkeys(places) if place not in files_with_symbol]
+            places[:] = [place for place in places if place not in files_with_symbol]
     _add_tests_by_name(index, changes)
 
 
-def _offers(index: Index, file: int, name: str) -> bool:
-    return index.files[file].role != "test" and any(s.name == name and not s.local for s in index.symbols(file))
+def _uses(finder: UseFinder, change: SymbolChange) -> list[Reference]:
+    """The certain uses, and the possible ones in code that has to do with the symbol's class or module."""
+    index, (owner, _, name) = finder.index, change.symbol.rpartition(".")
+    if change.status == "removed":
+        language = language_of(change.path)
+        targets = [gone(change.path, language.family, change.symbol)] if language else []
+    else:
+        row = index.by_path.get(change.path)
+        named = [(row, symbol) for symbol in index.symbols(row.id) if symbol.qualified == change.symbol] if row else []
+        targets = targets_of(finder.resolver, named)
+    homes = filter(None, [owner.rpartition(".")[2], module_name(change.path)])
+    near = {file for home in homes for file in index.holding(home)}
+    holders = {file for target in targets for file in index.holding(target.name) if index.files[file].language}
+    near |= {file for file in holders if index.files[file].path == change.path}
+    if len(holders) > MAX_HOLDERS:
+        by_worth = sorted(holders, key=lambda f: (f not in near, index.files[f].role != "source", index.files[f].path))
+        holders = set(by_worth[:MAX_HOLDERS])
+    is_vague = is_plain_word(name) or len(index.defining(name)) > 1
+    found = finder.find(name, targets, holders).found if targets else []
+    return [use for use in found if not use.doubt or (use.doubt != TEXT and (use.file.id in near or not is_vague))]
 
 
 def _add_tests_by_name(index: Index, changes: list[SymbolChange]) -> None:
@@ -188,14 +202,3 @@ def _add_tests_by_name(index: Index, changes: list[SymbolChange]) -> None:
         name = change.path.rpartition("/")[2]
         if not change.tests and sources[name] == 1:
             change.tests = sorted(path for path in tests[name] if path != change.path)
-
-
-def _note_use(change: SymbolChange, row: IndexedFile, symbols: list[Symbol], line: int, name: str) -> None:
-    user = innermost(symbols, line)
-    if user and (
-        (user.name == name and user.line == line) or (row.path, user.qualified) == (change.path, change.symbol)
-    ):
-        return
-    (change.tests if row.role == "test" else change.callers).append(
-        f"{row.path}:{user.qualified}" if user else row.path
-    )

@@ -3,63 +3,52 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from operator import mul
-from sys import intern
+
+from msgspec import Struct, msgpack
 
 from satchel.code.index.store import Index, IndexedFile
-from satchel.code.languages import language_of
-from satchel.code.syntax.symbols import is_plain_word
 
 DAMPING = 0.7
 ROUNDS = 8
-MAX_DEFINERS = 8  # a name that more files define says nothing about which is meant
-
 ROLE_WEIGHT = {"source": 1.0, "aside": 0.1, "test": 0.1, "prose": 0.01, "data": 0.005}
 
 
+class _Kept(Struct, array_like=True):
+    state: tuple[int, int]
+    # For each file: who uses it, which of its names, and with what weight.
+    users: list[list[int]]
+    names: list[list[str]]
+    weights: list[list[float]]
+    outflow: list[float]
+
+
 class Graph:
-    """References are matched by name, so each is weighed by how likely it is to mean that definition."""
+    """It is kept in the index until a file changes."""
 
     def __init__(self, index: Index) -> None:
         self.files = sorted(index.files.values(), key=lambda row: row.path)  # sums must not depend on the history
         self.number = {row.id: n for n, row in enumerate(self.files)}
-        # For each file: who uses it, which of its names, and with what weight.
-        self.users: list[list[int]] = [[] for _ in self.files]
-        self.names: list[list[str]] = [[] for _ in self.files]
-        self.weights: list[list[float]] = [[] for _ in self.files]
-        self.outflow = [1.0] * len(self.files)  # above zero, or one doubtful reference would carry a file's whole rank
-        links = sorted((self.number[file], defines, uses) for file, defines, uses in index.links())
-        families: defaultdict[str, list[tuple[int, str, str]]] = defaultdict(list)
-        for link in links:
-            if language := language_of(self.files[link[0]].path):
-                families[language.family or language.name].append(link)
-        for family in families.values():
-            self._link(family)
+        state = len(self.files), max(index.files, default=0)  # no id is given twice
+        kept = msgpack.decode(data, type=_Kept) if (data := index.stored("graph", 0)) else None
+        if not kept or kept.state != state:
+            kept = self._resolve(index, state)
+            index.keep("graph", 0, msgpack.encode(kept))
+        self.users, self.names, self.weights, self.outflow = kept.users, kept.names, kept.weights, kept.outflow
 
-    def _link(self, links: list[tuple[int, str, str]]) -> None:
-        definers: defaultdict[str, list[tuple[int, str, str, str, bool]]] = defaultdict(list)
-        wanted = {name for _, _, uses in links for name in uses.split()}  # most names are never used, and cost memory
-        for n, defines, _ in links:
-            if self.files[n].role != "test":
-                folder, _, file_name = self.files[n].path.rpartition("/")
-                place = n, folder, file_name.partition(".")[0], folder.rpartition("/")[2]
-                for name in defines.split():
-                    if (plain := name.lstrip(".")) in wanted:
-                        definers[plain].append((*place, name != plain))
-        known = {name: places for name, places in definers.items() if len(places) <= MAX_DEFINERS}
-        words = {name for name in known if is_plain_word(name)}
-        for user, defines, uses in links:
-            used, here = set(uses.split()), self.files[user].path.rpartition("/")[0]
-            for name in sorted((known.keys() & used).difference(defines.split())):
-                is_word, places = name in words, known[name]
-                for n, folder, module, package, is_member in places:
-                    is_near = module in used or folder == here or (not is_word and package in used)
-                    if (is_near or not is_word) and n != user:
-                        doubt = (1 if is_near else 4) * (1 if not is_member else 20 if is_word else 3)
-                        weight = 1 / (doubt * len(places))
-                        self.users[n].append(user)
-                        self.names[n].append(intern(name))
-                        self.weights[n].append(weight)
-                        self.outflow[user] += weight
+    def _resolve(self, index: Index, state: tuple[int, int]) -> _Kept:
+        from satchel.code.map.links import links
+
+        # The outflow starts above zero, or one doubtful reference would carry a file's whole rank.
+        kept = _Kept(
+            state, [[] for _ in self.files], [[] for _ in self.files], [[] for _ in self.files], [1.0] * len(self.files)
+        )
+        for user, used, name, weight in links(index, self.files):
+            n = self.number[used.id]
+            kept.users[n].append(self.number[user.id])
+            kept.names[n].append(name)
+            kept.weights[n].append(weight)
+            kept.outflow[self.number[user.id]] += weight
+        return kept
 
     def users_of(self, file: int, names: Collection[str]) -> list[IndexedFile]:
         """The files that use one of these names from a file, or any of its names if none is given."""

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from satchel.base import tokens
 from satchel.base.text import one_line, plural
+from satchel.code.index.contents import FACTS
 from satchel.code.index.store import Index, IndexedFile, with_index
 from satchel.code.map.focus import Focus
 from satchel.code.map.graph import ROLE_WEIGHT, Graph
@@ -67,7 +68,7 @@ def code_map(
         items = _ranked(index, focus, most=budget // 3)
         return fit(lambda n: Map(_group(items[:n]), len(index.files), missing), len(items), budget, as_json)
 
-    return with_index(root, draw)
+    return with_index(root, draw, FACTS)
 
 
 def _ranked(index: Index, pointers: Sequence[str], most: int) -> list[tuple[str, list[Symbol]]]:
@@ -83,7 +84,9 @@ def _ranked(index: Index, pointers: Sequence[str], most: int) -> list[tuple[str,
         return (ranks[n] + NEAR * (graph.files[n].id in focus.near)) * pull(graph.files[n])
 
     items: list[tuple[float, str, list[Symbol]]] = []
-    for n in nlargest(most // 2 + 1, range(len(ranks)), key=promise):
+    best = nlargest(most // 2 + 1, range(len(ranks)), key=promise)
+    index.prepare("symbols", [row.id for n in best if (row := graph.files[n]).language and row.role != "source"])
+    for n in best:
         row = graph.files[n]
         scored = _score(row.id, index.symbols(row.id), graph.inflow(n, ranks), ranks[n], focus)
         items += [(score * pull(row), row.path, chain) for score, chain in scored[:most]]

@@ -10,6 +10,7 @@ from satchel.base.errors import SatchelError
 from satchel.code.files import read_file
 from satchel.code.find.query import read_query
 from satchel.code.find.ranking import rank_spans
+from satchel.code.index.contents import FACTS, WORDS
 from satchel.code.index.store import Index, with_index
 from satchel.code.map.graph import ROLE_WEIGHT, Graph
 from satchel.code.pack.document import LOSSY, NOTE, section_of
@@ -28,7 +29,7 @@ def fitted_sections(
     room = budget - tokens.count(form.opening(FITTED_NOTE) + form.closing(len(paths), budget)) - 2
     if room < 0:
         raise SatchelError(f"The budget is too small for any pack. Give at least {budget - room} tokens.")
-    order, reasons = with_index(root, lambda index: _by_relevance(index, paths, about), search=bool(about))
+    order, reasons = with_index(root, lambda index: _by_relevance(index, paths, about), FACTS | WORDS * bool(about))
 
     chosen: dict[str, PackedFile] = {}
     space = Room(Budget(room))
@@ -70,7 +71,7 @@ def fitted_sections(
 def _by_relevance(index: Index, paths: list[str], about: str) -> tuple[list[str], dict[str, str]]:
     """The files that match, then their neighbours in the reference graph. With no query, the graph alone."""
     wanted = set(paths)
-    spans = rank_spans(index, read_query(about), 30, by_file=True, among=wanted) if about else []
+    spans = rank_spans(index, read_query(about), 30, by_file=True, among=wanted)[:30] if about else []
     graph = Graph(index)
     ranks = graph.rank({span.file.id: 1 / place**2 for place, span in enumerate(spans, 1)})
     scores = {row.path: rank * ROLE_WEIGHT[row.role] for row, rank in zip(graph.files, ranks, strict=True)}

@@ -2,8 +2,6 @@
 
 import re
 import time
-from collections import Counter
-from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +10,7 @@ import tree_sitter
 from msgspec import Struct
 from tree_sitter import Node, Parser, Query, QueryCursor
 
-from satchel.code.languages import LANGUAGES, Language, language_of
+from satchel.code.languages import Language, language_of
 from satchel.code.syntax.signatures import signature
 from satchel.code.syntax.symbols import Symbol
 
@@ -24,8 +22,8 @@ _WRAPPERS = frozenset(
     {"decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "ambient_declaration"}
     | {"expression_statement", "template_declaration", "type_declaration", "const_declaration", "var_declaration"}
 )
-_PREAMBLES = frozenset({"comment", "line_comment", "block_comment", "attribute_item", "decorator"})
-_CPP_HEADER = r"(?m)^[ \t]*(?:class \w+[^;\n]*$|namespace [\w{]|template ?<|public:)"
+_PREAMBLES = frozenset({"comment", "line_comment", "block_comment", "multiline_comment", "attribute_item", "decorator"})
+_SCRIPT = rb"(?s)<script\b(?:\"[^\"]*\"|[^>\"])*>(.*?)</script"
 # Macros that stand where the grammar allows nothing, and that make it lose a whole class or function.
 _MACROS = re.compile(
     rb"""(?mx)
@@ -38,7 +36,10 @@ _MACROS = re.compile(
 
 class Parsed(Struct, frozen=True):
     symbols: list[Symbol]
-    uses: Counter[str]  # names called, extended or imported, and the words of imported paths
+    uses: list[str]  # names called, extended or imported, and the words of imported paths
+    language: Language
+    root: Node
+    data: bytes
 
 
 @cache
@@ -48,15 +49,19 @@ def _grammar(language: Language) -> tree_sitter.Language:
 
 
 @cache
-def _query(language: Language) -> Query:
-    files = [
-        Path(__file__).with_name("queries") / f"{name}.scm" for name in (language.queries or language.name).split()
-    ]
-    return Query(_grammar(language), "\n".join(file.read_text(encoding="utf-8") for file in files))
+def _query(language: Language, with_uses: bool) -> Query:
+    """In each file the definitions come first, and the uses after a blank line."""
+    names = (language.queries or language.name).split()
+    texts = [(Path(__file__).with_name("queries") / f"{name}.scm").read_text(encoding="utf-8") for name in names]
+    return Query(_grammar(language), "\n".join(text if with_uses else text.partition("\n\n")[0] for text in texts))
 
 
-def _language(path: str, text: str) -> Language | None:
-    return LANGUAGES["cpp"] if path.endswith(".h") and re.search(_CPP_HEADER, text) else language_of(path)
+def _scripts(data: bytes) -> bytes:
+    """A Vue or Svelte file with all but its scripts blanked, so that lines and columns stay."""
+    kept = bytearray(re.sub(rb"[^\n]", b" ", data))
+    for script in re.finditer(_SCRIPT, data):
+        kept[script.start(1) : script.end(1)] = script[1]
+    return bytes(kept)
 
 
 def _blank(match: re.Match[bytes]) -> bytes:
@@ -67,6 +72,8 @@ def _blank(match: re.Match[bytes]) -> bytes:
 def _tree(language: Language, data: bytes) -> Node | None:
     if language.family == "c":
         data = _MACROS.sub(_blank, data)
+    elif language.name == "component":
+        data = _scripts(data)
     parser, began, spent = Parser(_grammar(language)), time.monotonic(), time.thread_time()
 
     def is_late(*_: object) -> bool:  # the first clock is much the quicker to read
@@ -79,14 +86,12 @@ def _tree(language: Language, data: bytes) -> Node | None:
         return None
 
 
-def parse(path: str, text: str) -> Parsed | None:
-    """What can be made out, syntax errors or not. None if parsing took too long."""
-    if not (language := _language(path, text)):
-        return Parsed([], Counter())
-    data = text.encode()
-    if not (root := _tree(language, data)):
+def parse(path: str, text: str, *, with_uses: bool = False) -> Parsed | None:
+    """What can be made out, syntax errors or not. None if the language is not known, or parsing took too long."""
+    language, data = language_of(path, text), text.encode()
+    if not language or not (root := _tree(language, data)):
         return None
-    cursor = QueryCursor(_query(language))
+    cursor = QueryCursor(_query(language, with_uses))
     cursor.set_max_start_depth(MAX_DEPTH)
     uses: list[bytes] = []
     found: dict[int, tuple[str, Node, Node, dict[str, list[Node]]]] = {}
@@ -104,7 +109,8 @@ def parse(path: str, text: str) -> Parsed | None:
     values = {value.id for *_, captures in found.values() for value in captures.get("value", [])}
     distinct = (item for item in found.values() if item[1].id not in values)  # `a.f = function f() {}` is one
     definitions = sorted(distinct, key=lambda item: (item[1].start_byte, -item[1].end_byte))
-    return Parsed(_symbols(data, definitions), Counter(b" ".join(uses).decode("utf-8", "replace").split()))
+    used = list(dict.fromkeys(b" ".join(uses).decode("utf-8", "replace").split()))
+    return Parsed(_symbols(data, definitions), used, language, root, data)
 
 
 def _symbols(data: bytes, definitions: list[tuple[str, Node, Node, dict[str, list[Node]]]]) -> list[Symbol]:
@@ -155,7 +161,8 @@ def _names(data: bytes, node: Node) -> list[str]:
         return [text]
     if node.type == "simple_symbol":  # Ruby's :name
         return [text[1:]]
-    parts = re.split(r"::|\.", re.sub(r"<.*>|\[.+\]|^[*&]+(?:'\w+ |mut )*", "", " ".join(text.split())))
+    text = text.strip('"`')  # SQL's quotes
+    parts = re.split(r"::?|\.", re.sub(r"<.*>|\[.+\]|^[*&]+(?:'\w+ |mut )*", "", " ".join(text.split())))
     return [part for part in parts if part not in ("", "prototype", "module", "exports", "this")]
 
 
@@ -166,7 +173,7 @@ def _declared(node: Node) -> Node:
 
 
 def _is_import(data: bytes, kind: str, node: Node) -> bool:
-    return kind == "variable" and b"= require(" in data[node.start_byte : min(node.end_byte, node.start_byte + 80)]
+    return kind == "variable" and b"= require" in data[node.start_byte : min(node.end_byte, node.start_byte + 80)]
 
 
 def _holds_one(outer: Node, inner: Node) -> bool:
@@ -190,19 +197,3 @@ def _first_line(node: Node) -> int:
             break  # it ends another statement's line
         node = above
     return node.start_point[0] + 1
-
-
-def lines_using(path: str, text: str, names: Iterable[str]) -> list[tuple[int, str]]:
-    """Each line and name, where one of the names stands in code, and not in a comment or a string."""
-    data, language = text.encode(), _language(path, text)
-    choice = b"|".join(re.escape(name.encode()) for name in names)
-    matches = list(re.finditer(rb"(?<![\w\x80-\xff])(?:%s)(?![\w\x80-\xff])" % choice, data))
-    root = _tree(language, data) if language and matches else None
-    found, line, position = [], 1, 0
-    for match in matches:
-        line += data.count(b"\n", position, match.start())
-        position = match.start()
-        node = root and root.descendant_for_byte_range(*match.span())
-        if not node or not re.search("comment|string|heredoc|text|regex", node.type):
-            found.append((line, match[0].decode()))
-    return list(dict.fromkeys(found))

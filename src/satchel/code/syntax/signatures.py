@@ -12,11 +12,14 @@ _ASIDES = frozenset(
     {"comment", "line_comment", "block_comment", "field_initializer_list"}
     | {"decorator", "annotation", "marker_annotation", "attribute_list"}
 )
+_BODY_UNNAMED = ("function_declaration", "create_function", "create_procedure")  # Kotlin's and SQL's
 
 
 def signature(data: bytes, kind: str, whole: Node, value: Node) -> str:
     """`whole` is the definition with its `export` or its decorators, and `value` the part that may have a body."""
     body = None if kind == "variable" else value.child_by_field_name("body")
+    if not body and kind != "variable" and value.type in _BODY_UNNAMED:
+        body = next((child for child in value.named_children if child.type.endswith("_body")), None)
     start = whole.start_byte
     end = body.start_byte if body else whole.end_byte
     header = b""

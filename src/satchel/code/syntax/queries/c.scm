@@ -8,6 +8,7 @@
 (preproc_def name: (_) @name value: (_)) @variable
 (translation_unit (declaration declarator: (init_declarator) @declarator) @variable)
 (declaration declarator: [(function_declarator) (pointer_declarator declarator: (function_declarator))] @declarator) @prototype
+(enumerator name: (_) @name) @variable
 
 (call_expression function: [(identifier) @use (field_expression field: (field_identifier) @use)])
 (type_identifier) @use

@@ -10,6 +10,7 @@
 (property_declaration name: (_) @name) @variable
 (event_field_declaration (variable_declaration (variable_declarator name: (_) @name))) @variable
 (field_declaration (variable_declaration (variable_declarator name: (_) @name))) @variable
+(enum_member_declaration name: (_) @name) @variable
 
 (invocation_expression function: [(identifier) @use (member_access_expression name: (identifier) @use)])
 (member_access_expression expression: (identifier) @use)

@@ -7,6 +7,8 @@
 (annotation_type_element_declaration name: (_) @name) @function
 (constructor_declaration name: (_) @name) @function
 (field_declaration declarator: (variable_declarator name: (_) @name)) @variable
+(constant_declaration declarator: (variable_declarator name: (_) @name)) @variable
+(enum_constant name: (_) @name) @variable
 
 (method_invocation name: (_) @use)
 (method_invocation object: (identifier) @use)

@@ -12,6 +12,7 @@
 (program (lexical_declaration (variable_declarator name: (identifier) @name) @variable))
 (program (variable_declaration (variable_declarator name: (identifier) @name) @variable))
 (export_statement (lexical_declaration (variable_declarator name: (identifier) @name) @variable))
+(export_statement (variable_declaration (variable_declarator name: (identifier) @name) @variable))
 
 (call_expression function: [(identifier) @use (member_expression property: (property_identifier) @use)])
 (new_expression constructor: [(identifier) @use (member_expression property: (property_identifier) @use)])

@@ -5,6 +5,7 @@
 (function_definition name: (_) @name) @function
 (method_declaration name: (_) @name) @function
 (const_declaration (const_element . (name) @name)) @variable
+(enum_case name: (_) @name) @variable
 
 (function_call_expression function: (name) @use)
 (member_call_expression name: (name) @use)

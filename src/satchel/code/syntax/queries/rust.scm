@@ -10,6 +10,7 @@
 (mod_item name: (_) @name body: (_)) @module
 (const_item name: (_) @name) @variable
 (static_item name: (_) @name) @variable
+(enum_variant name: (_) @name) @variable
 
 (call_expression function: [(identifier) @use (field_expression field: (_) @use)])
 (scoped_identifier name: (identifier) @use)

@@ -1,0 +1,324 @@
+"""Python's names."""
+
+import re
+
+from tree_sitter import Node
+
+from satchel.code.scopes.facts import (
+    CONFTEST,
+    END,
+    EXPORTS,
+    NOTHING,
+    UNKNOWN,
+    Builtin,
+    Call,
+    Class,
+    Either,
+    Element,
+    Expr,
+    Function,
+    How,
+    Instance,
+    Member,
+    Module,
+    Name,
+    Shape,
+    Subscript,
+    collection,
+    either,
+)
+from satchel.code.scopes.reader import Reader, reads
+
+
+class Python(Reader):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.receiver = "", -1  # the name of `self` or `cls`, and its class
+        self.returns: list[Expr] = []
+        self.yields: list[Expr] = []
+        self.outer_names: set[str] = set()  # declared global or nonlocal
+        self.in_type = False
+        self.fixtures: list[tuple[Node, int, int, str]] = []  # a parameter, its scope, the one around, and the function
+
+    def read(self, root: Node) -> None:
+        self.children(root)
+        for name, scope, owner, function in self.fixtures:  # only now is it known which of them this file defines
+            text = self.text(name)
+            bound = {binding.scope for binding in self.bindings[text]} if text != function else set()
+            home = next((place for place in (owner, EXPORTS) if place in bound), None)
+            fixture = Member(Module(CONFTEST), text) if home is None else Name(text, home, END)
+            self.bind(name, Call(self.use(name, fixture)), scope=scope, at=name.end_byte)
+
+    @reads("identifier")
+    def identifier(self, node: Node) -> Expr:
+        return self.name(node)
+
+    @reads("attribute member_type dotted_name")
+    def attribute(self, node: Node) -> Expr:
+        first, *names = self.parts(node)
+        expr = self.visit(first)
+        for name in names:
+            expr = self.member(expr, name)
+        return expr
+
+    @reads("call")
+    def invocation(self, node: Node) -> Expr:
+        callee, arguments = self.field(node, "function"), node.child_by_field_name("arguments")
+        name = callee.text if isinstance(callee, Name) else ""
+        if arguments and arguments.type != "argument_list":
+            self.visit(arguments)
+            return self.call(callee, None)
+        if name == "cast":
+            return Instance((self.each(arguments) or [UNKNOWN])[0])
+        made = self.call(callee, arguments)
+        return Instance(Class(self.receiver[1], inherited=True)) if name == "super" and self.receiver[0] else made
+
+    @reads("subscript generic_type")
+    def subscript(self, node: Node) -> Expr:
+        first, *rest = self.parts(node)
+        of, args = self.visit(first), self.parts(rest[0]) if node.type == "generic_type" else rest
+        in_type, self.in_type = self.in_type, self.in_type and not self.text(first).endswith("Literal")
+        found = tuple(map(self.visit, args))
+        self.in_type = in_type
+        return of if args and args[0].type == "slice" else Subscript(of, found)
+
+    @reads("type")
+    def annotation(self, node: Node) -> Expr:
+        in_type, self.in_type = self.in_type, True
+        found = self.last(node)
+        self.in_type = in_type
+        return found
+
+    @reads("string")
+    def string(self, node: Node) -> Expr:
+        if node.named_child_count > 3 or self.data[node.start_byte] not in b"\"'":
+            self.children(node)
+        elif self.in_type:
+            quoted = re.fullmatch(
+                r"""["'](?:(?:\w+\.)?Optional\[)?([\w.]+)(?:\[.*\]|\]| \| None)?["']""", self.text(node)
+            )
+            if not quoted or "Union" in quoted[1]:
+                return UNKNOWN
+            first, *names = quoted[1].split(".")
+            expr = self.use(node, Name(first, self.new_scope(self.scope), END), key=first)
+            for name in names:
+                expr = self.use(node, Member(expr, name), key=name)
+            return expr
+        return Instance(Builtin("str"))
+
+    @reads("expression_statement")
+    def statement(self, node: Node) -> None:
+        for child in node.named_children:
+            if child.type == "string" and ">>>" not in self.text(child):  # a docstring, unless doctest runs it
+                self.comment(child)
+            self.visit(child)
+
+    @reads("none")
+    def none(self, node: Node) -> Expr:
+        return NOTHING
+
+    @reads("parenthesized_expression await")
+    def wrapped(self, node: Node) -> Expr:
+        return self.last(node)
+
+    @reads("boolean_operator conditional_expression union_type binary_operator")
+    def choice(self, node: Node) -> Expr:
+        options = self.each(node)
+        if node.type == "binary_operator" and self.text(node.child_by_field_name("operator")) != "|":
+            return UNKNOWN
+        return Either((options[0], options[-1]))
+
+    @reads("list set dictionary tuple expression_list")
+    def literal(self, node: Node) -> Expr:
+        items = self.each(node)
+        if node.type in ("tuple", "expression_list") and len(items) < 9:
+            return Instance(collection("tuple", *items))
+        return Instance(collection("list", either(items[:3] or [UNKNOWN])))
+
+    @reads("keyword_argument")
+    def keyword(self, node: Node) -> None:
+        self.field(node, "value")
+
+    @reads("import_statement")
+    def plain_import(self, node: Node) -> None:
+        for item in self.parts(node):
+            path, alias = item.child_by_field_name("name") or item, item.child_by_field_name("alias")
+            spec = self.text(path) if alias else self.text(path).partition(".")[0]
+            self.bind(alias or path.named_child(0), Module(spec), "imported", at=node.end_byte)
+
+    @reads("import_from_statement")
+    def from_import(self, node: Node) -> None:
+        module = Module(self.text(node.child_by_field_name("module_name")).replace(" ", ""))
+        for star in self.parts(node, "wildcard_import"):
+            self.bind(star, module, "imported")
+        for item in node.children_by_field_name("name"):
+            name, alias = item.child_by_field_name("name") or item, item.child_by_field_name("alias")
+            self.bind(alias or name, self.member(module, name, alias=self.text(alias)), "imported", at=node.end_byte)
+
+    @reads("global_statement nonlocal_statement")
+    def declaration(self, node: Node) -> None:
+        self.outer_names.update(map(self.text, self.parts(node)))
+        self.children(node)
+
+    def assign(self, target: Node | None, value: Expr, at: int, how: How = "assigned") -> None:
+        if not target:
+            return
+        if target.type == "identifier" and self.text(target) not in self.outer_names:
+            self.bind(target, value, how, at=at)
+        elif target.type in ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list"):
+            for place, part in enumerate(self.parts(target)):
+                self.assign(part, Element(value, place), at)
+        elif target.type in ("as_pattern_target", "parenthesized_expression"):
+            self.assign(target.named_child(0), value, at)
+        elif target.type.endswith("splat_pattern"):
+            self.assign(target.named_child(0), Instance(Builtin("list")), at)
+        else:
+            self.visit(target)
+            if self.receiver[0] and self.text(target.child_by_field_name("object")) == self.receiver[0]:
+                self.bind(target.child_by_field_name("attribute"), value, how, at=END + 1, scope=self.receiver[1])
+
+    @reads("assignment named_expression")
+    def assignment(self, node: Node) -> Expr:
+        value = self.visit(node.child_by_field_name("right") or node.child_by_field_name("value"))
+        declared = node.child_by_field_name("type")
+        kind = self.visit(declared)
+        if declared and not self.text(declared).endswith(("TypeAlias", "Final", "Any")):
+            self.assign(node.named_child(0), Instance(kind), node.end_byte, "declared")
+        else:
+            self.assign(node.named_child(0), value, node.end_byte)
+        return value
+
+    @reads("type_alias_statement")
+    def type_alias(self, node: Node) -> None:
+        name = node.child_by_field_name("left")
+        while name and name.named_child_count:
+            name = name.named_child(0)
+        self.bind(name, self.field(node, "right"))
+
+    @reads("as_pattern")
+    def as_pattern(self, node: Node) -> None:
+        first, *_, target = self.parts(node)
+        value, is_with = self.visit(first), node.parent and node.parent.type == "with_item"
+        self.assign(target, Call(Member(value, "__enter__")) if is_with else Instance(value), node.end_byte)
+
+    @reads("for_statement")
+    def loop(self, node: Node) -> None:
+        target, source, *blocks = self.parts(node)
+        value, until = self.visit(source), self.until
+        self.until = node.end_byte
+        self.assign(target, Element(value), source.end_byte)
+        self.until = until
+        for block in blocks:
+            self.visit(block)
+
+    @reads("list_comprehension set_comprehension dictionary_comprehension generator_expression")
+    def comprehension(self, node: Node) -> Expr:
+        body, *clauses = self.parts(node)
+        outer = self.scope
+        for clause in clauses:
+            if clause.type == "for_in_clause":
+                value = Element(self.field(clause, "right"))
+                self.scope = self.new_scope(self.scope)
+                self.assign(clause.child_by_field_name("left"), value, 0)
+            else:
+                self.visit(clause)
+        item, self.scope = self.visit(body), outer
+        return Instance(collection("list", item))
+
+    @reads("block")
+    def block(self, node: Node) -> None:
+        until, self.until = self.until, node.end_byte
+        self.children(node)
+        self.until = until
+
+    @reads("if_statement elif_clause assert_statement")
+    def condition(self, node: Node) -> None:
+        test, *rest = self.parts(node)
+        until = self.until
+        checked = re.match(r"isinstance\((\w+), (\w+)\)(?: and |$)", self.text(test))
+        if checked and any(b.scope == self.scope != EXPORTS for b in self.bindings.get(checked[1], ())):
+            self.until = rest[0].end_byte if rest and node.type != "assert_statement" else until
+            kind = Instance(Name(checked[2], self.scope, test.start_byte))
+            self.bind(test, kind, "narrowed", at=test.start_byte + checked.end(2), key=checked[1])
+            self.until = until
+        for child in (test, *rest):
+            self.visit(child)
+
+    @reads("return_statement")
+    def returned(self, node: Node) -> None:
+        self.returns += self.each(node)
+
+    @reads("yield")
+    def yielded(self, node: Node) -> None:
+        self.yields.append(self.last(node))
+
+    @reads("decorated_definition")
+    def decorated(self, node: Node) -> None:
+        *decorators, definition = self.parts(node)
+        for decorator in decorators:
+            self.visit(decorator)
+        if definition.type == "function_definition":
+            self.function(definition, " ".join(map(self.text, decorators)))
+        else:
+            self.visit(definition)
+
+    def enclosing(self) -> int:
+        """A class's names are not seen from inside its methods."""
+        return self.parents[self.scope] if self.scope in self.shapes else self.scope
+
+    @reads("class_definition")
+    def class_definition(self, node: Node) -> None:
+        name, heritage = node.child_by_field_name("name"), node.child_by_field_name("superclasses")
+        bases = tuple(base for base in self.each(heritage) if base is not UNKNOWN)
+        self.field(node, "type_parameters")
+        with self.inside(self.new_scope(self.enclosing())) as scope:
+            self.shapes[scope] = Shape(self.text(name), bases, is_interface="Protocol" in self.text(heritage))
+            self.parts(node)
+            self.children(node.child_by_field_name("body"))
+        self.bind(name, Class(scope), at=node.end_byte)
+
+    @reads("function_definition lambda")
+    def function(self, node: Node, decorators: str = "") -> Expr:
+        name, scope = node.child_by_field_name("name"), self.new_scope(self.enclosing())
+        outer = self.receiver, self.returns, self.yields, self.outer_names
+        self.returns, self.yields, self.outer_names = [], [], set()
+        self.parameters(node, scope, decorators)
+        declared = node.child_by_field_name("return_type")
+        returns: Expr = Instance(self.visit(declared))
+        self.parts(node)
+        with self.inside(scope):
+            body = node.child_by_field_name("body")
+            self.children(body) if name else self.returns.append(self.visit(body))
+        if self.yields and re.search(r"fixture\b", decorators):
+            returns = Element(returns) if declared else self.yields[0]
+        elif not declared:
+            returns = Instance(collection("list", self.yields[0])) if self.yields else either(self.returns[:4])
+        self.receiver, self.returns, self.yields, self.outer_names = outer
+        is_property = re.search(r"property\b|\.(?:setter|deleter)\b|@reify", decorators)
+        self.bind(name, returns if is_property else Function(returns), at=node.end_byte)
+        return Function(returns)
+
+    def parameters(self, function: Node, scope: int, decorators: str) -> None:
+        title = self.text(function.child_by_field_name("name"))
+        is_method = title and self.scope in self.shapes and "staticmethod" not in decorators
+        takes_fixtures = title.startswith("test") or re.search(r"fixture\b", decorators)
+        for place, node in enumerate(self.parts(function.child_by_field_name("parameters"))):
+            name, declared = node.named_child(0) or node, node.child_by_field_name("type")
+            value: Expr = Instance(self.visit(declared)) if declared else UNKNOWN
+            self.field(node, "value")
+            if name.type != "identifier" or node.type.endswith("splat_pattern"):
+                name, value = name.named_child(0) or name, Instance(collection("list", value))
+            elif is_method and not place:
+                self.receiver = self.text(name), self.scope
+                is_class = "classmethod" in decorators or title == "__new__"
+                value = Class(self.scope) if is_class else Instance(Class(self.scope))
+            elif (
+                takes_fixtures
+                and "default" not in node.type
+                and not re.search(rf"[\"', ]{self.text(name)}[\"',]", decorators)
+            ):
+                self.fixtures.append((name, scope, self.scope, title))
+            self.bind(name, value, "declared" if declared else "assigned", scope=scope)
+
+
+READER = Python
