@@ -11,7 +11,7 @@ import msgspec
 
 from satchel.code.files import read_file
 from satchel.code.index.store import Index
-from satchel.code.scopes.facts import CONFTEST, MACRO, plain
+from satchel.code.scopes.facts import CONFTEST, MACRO, TESTS_BESIDE, plain
 
 LOST = "?"  # a module that should be in the tree, and is not
 
@@ -218,8 +218,8 @@ class GoModules(Modules):
         return sorted(found, reverse=True)
 
     def find(self, importer: str, spec: str) -> str | None:
-        if spec == ".":
-            return posixpath.dirname(importer)
+        if spec in (".", TESTS_BESIDE):
+            return posixpath.dirname(importer) if spec == "." else spec
         for name, folder in self.roots:
             if f"{spec}/".startswith(f"{name}/"):
                 return (folder + spec[len(name) :]).strip("/")
@@ -228,6 +228,8 @@ class GoModules(Modules):
         return None if self.roots or "." not in spec else LOST
 
     def files(self, module: str, name: str = "", importer: str = "") -> list[str]:
+        if module == TESTS_BESIDE:
+            return [path for path in self.folders[posixpath.dirname(importer)] if path.endswith("_test.go")]
         listed = [path for path in self.defining(name) if posixpath.dirname(path) == module and path.endswith(".go")]
         is_test = importer.endswith("_test.go")
         return listed or [path for path in self.folders.get(module, []) if is_test or not path.endswith("_test.go")]

@@ -26,6 +26,7 @@ from satchel.code.refs.values import (
 from satchel.code.scopes.facts import (
     END,
     EXPORTS,
+    ON_INSTANCE,
     STAR,
     Binding,
     Builtin,
@@ -165,15 +166,18 @@ class Resolver:
         return found or [module if key == "default" else ANYTHING]  # `require` gives the module itself
 
     def _inherited(self, owner: Value, key: str) -> Meanings:
+        found: Meanings = []
         for ancestor in self.lineage(owner, key)[owner.inherited :]:
             if not (source := ancestor.source):
                 continue
             if bindings := source.bindings(key).get(ancestor.scope):
                 given = tuple(zip(source.shape(ancestor.scope).parameters, ancestor.args, strict=False))
-                return self._follow(source, key, bindings, given)
-            if source.family == "rust" and (found := self._starred(source, ancestor.scope, key)):
-                return found
-        return []
+                found += self._follow(source, key, bindings, given)
+                if any(binding.at != ON_INSTANCE for binding in bindings):  # `self.x = 1` overrides nothing
+                    break
+            elif source.family == "rust" and (found := self._starred(source, ancestor.scope, key)):
+                break
+        return found
 
     def lineage(self, owner: Value, key: str = "") -> Values:
         """A class and all that it has members from, in the order in which they are looked through."""

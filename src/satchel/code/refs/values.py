@@ -32,7 +32,7 @@ BUILTINS = (
     | CONTAINERS
     | _words(
         """str bytes int float bool String StringBuilder Integer Math System JSON console Date RegExp Buffer Error
-        string error std core"""
+        string error std core alloc"""
     )
 )
 VAGUE = _words("Any Object object Self Callable")  # a value of such a type may be anything

@@ -7,7 +7,9 @@ from msgspec import Raw, Struct
 EXPORTS = 0  # the scope whose names other files can reach
 STAR = "*"  # bound to each module whose names are all imported
 CONFTEST = "<conftest>"  # the module of the fixtures that pytest offers a file
+TESTS_BESIDE = "<tests>"  # a Go package of tests, which shares a folder with the one that it tests
 END = 1 << 30  # a position after any in a file
+ON_INSTANCE = END + 1  # the position of what is assigned to `self`, which no bare name reaches
 
 # Where a language keeps several kinds of name apart, one of these follows the name.
 METHOD, FIELD, MACRO = MARKS = "(", ".", "!"

@@ -8,6 +8,7 @@ from satchel.code.scopes.facts import (
     END,
     EXPORTS,
     STAR,
+    TESTS_BESIDE,
     UNKNOWN,
     Call,
     Class,
@@ -28,7 +29,6 @@ from satchel.code.scopes.reader import Reader, reads
 class Go(Reader):
     def read(self, root: Node) -> None:
         self.scope = self.top = self.new_scope(EXPORTS)  # imports hold in this file alone
-        self.bind(root, Module("."), "imported", key=STAR)
         self.children(root)
 
     def declare(self, name: Node | None, value: Expr, at: int = 0) -> None:
@@ -50,7 +50,9 @@ class Go(Reader):
 
     @reads("package_clause")
     def package(self, node: Node) -> None:
-        self.bind(node.named_child(0), UNKNOWN, scope=self.new_scope())
+        name = self.first(node)
+        self.bind(name, UNKNOWN, scope=self.new_scope())
+        self.bind(node, Module(TESTS_BESIDE if self.text(name).endswith("_test") else "."), "imported", key=STAR)
 
     @reads("selector_expression qualified_type")
     def selector(self, node: Node) -> Expr:
@@ -176,7 +178,7 @@ class Go(Reader):
     @reads("struct_type interface_type")
     def structure(self, node: Node, name: str = "", parameters: tuple[str, ...] = ()) -> Expr:
         scope, is_interface = self.new_scope(), node.type == "interface_type"
-        items = self.parts(node if is_interface else node.named_child(0) if node.type == "struct_type" else None)
+        items = self.parts(node if is_interface else self.first(node) if node.type == "struct_type" else None)
         bases = [] if is_interface or node.type == "struct_type" else [self.visit(node)]
         for item in items:
             if item.type == "method_elem":

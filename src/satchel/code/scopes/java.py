@@ -89,7 +89,7 @@ class Java(Reader):
     @reads("object_creation_expression")
     def construction(self, node: Node) -> Expr:
         if node.children[0].type != "new":  # outer.new Inner()
-            self.visit(node.named_child(0))
+            self.visit(self.first(node))
         kind = self.field(node, "type")
         self.call(kind.of if isinstance(kind, Subscript) else kind, node.child_by_field_name("arguments"))
         return Instance(self.anonymous(node, kind))

@@ -8,6 +8,7 @@ from satchel.code.scopes.facts import (
     END,
     EXPORTS,
     NOTHING,
+    ON_INSTANCE,
     STAR,
     UNKNOWN,
     Builtin,
@@ -195,7 +196,7 @@ class JavaScript(Reader):
             if item.type == "identifier":
                 self.import_default(module, item)
             elif item.type == "namespace_import":
-                self.bind(item.named_child(0), module, "imported")
+                self.bind(self.first(item), module, "imported")
             else:
                 self.specifiers(item, module, self.scope)
 
@@ -267,7 +268,7 @@ class JavaScript(Reader):
             (b.value for b in self.bindings["this"] if b.scope == self.function_scope) if owner == "this" else ()
         ):
             if isinstance(this, Instance) and isinstance(this.of, Class):
-                self.bind(name, value, scope=this.of.scope)
+                self.bind(name, value, at=ON_INSTANCE, scope=this.of.scope)
         return value
 
     def members_of(self, name: str, node: Node) -> int:

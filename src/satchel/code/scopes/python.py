@@ -9,6 +9,7 @@ from satchel.code.scopes.facts import (
     END,
     EXPORTS,
     NOTHING,
+    ON_INSTANCE,
     UNKNOWN,
     Builtin,
     Call,
@@ -144,7 +145,7 @@ class Python(Reader):
         for item in self.parts(node):
             path, alias = item.child_by_field_name("name") or item, item.child_by_field_name("alias")
             spec = self.text(path) if alias else self.text(path).partition(".")[0]
-            self.bind(alias or path.named_child(0), Module(spec), "imported", at=node.end_byte)
+            self.bind(alias or self.first(path), Module(spec), "imported", at=node.end_byte)
 
     @reads("import_from_statement")
     def from_import(self, node: Node) -> None:
@@ -169,13 +170,13 @@ class Python(Reader):
             for place, part in enumerate(self.parts(target)):
                 self.assign(part, Element(value, place), at)
         elif target.type in ("as_pattern_target", "parenthesized_expression"):
-            self.assign(target.named_child(0), value, at)
+            self.assign(self.first(target), value, at)
         elif target.type.endswith("splat_pattern"):
-            self.assign(target.named_child(0), Instance(Builtin("list")), at)
+            self.assign(self.first(target), Instance(Builtin("list")), at)
         else:
             self.visit(target)
             if self.receiver[0] and self.text(target.child_by_field_name("object")) == self.receiver[0]:
-                self.bind(target.child_by_field_name("attribute"), value, how, at=END + 1, scope=self.receiver[1])
+                self.bind(target.child_by_field_name("attribute"), value, how, at=ON_INSTANCE, scope=self.receiver[1])
 
     @reads("assignment named_expression")
     def assignment(self, node: Node) -> Expr:
@@ -183,16 +184,16 @@ class Python(Reader):
         declared = node.child_by_field_name("type")
         kind = self.visit(declared)
         if declared and not self.text(declared).endswith(("TypeAlias", "Final", "Any")):
-            self.assign(node.named_child(0), Instance(kind), node.end_byte, "declared")
+            self.assign(self.first(node), Instance(kind), node.end_byte, "declared")
         else:
-            self.assign(node.named_child(0), value, node.end_byte)
+            self.assign(self.first(node), value, node.end_byte)
         return value
 
     @reads("type_alias_statement")
     def type_alias(self, node: Node) -> None:
         name = node.child_by_field_name("left")
         while name and name.named_child_count:
-            name = name.named_child(0)
+            name = self.first(name)
         self.bind(name, self.field(node, "right"))
 
     @reads("as_pattern")
@@ -303,11 +304,11 @@ class Python(Reader):
         is_method = title and self.scope in self.shapes and "staticmethod" not in decorators
         takes_fixtures = title.startswith("test") or re.search(r"fixture\b", decorators)
         for place, node in enumerate(self.parts(function.child_by_field_name("parameters"))):
-            name, declared = node.named_child(0) or node, node.child_by_field_name("type")
+            name, declared = self.first(node) or node, node.child_by_field_name("type")
             value: Expr = Instance(self.visit(declared)) if declared else UNKNOWN
             self.field(node, "value")
             if name.type != "identifier" or node.type.endswith("splat_pattern"):
-                name, value = name.named_child(0) or name, Instance(collection("list", value))
+                name, value = self.first(name) or name, Instance(collection("list", value))
             elif is_method and not place:
                 self.receiver = self.text(name), self.scope
                 is_class = "classmethod" in decorators or title == "__new__"

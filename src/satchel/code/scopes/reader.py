@@ -97,6 +97,9 @@ class Reader:
                 found.append(child)
         return found
 
+    def first(self, node: Node) -> Node | None:
+        return node.named_child(0) if node.named_child_count else None
+
     def each(self, node: Node | None) -> list[Expr]:
         return [self.visit(child) for child in self.parts(node)]
 
@@ -161,7 +164,7 @@ class Reader:
         key = plain(_key(callee))
         if (uses := self.uses.get(key)) and uses[-1].expr is callee:
             uses[-1].called = True
-        if isinstance(callee, Member) and key in _VISITING and arguments and (callback := arguments.named_child(0)):
+        if isinstance(callee, Member) and key in _VISITING and arguments and (callback := self.first(arguments)):
             self.offered[callback.id] = Element(callee.of)
         self.children(arguments)
         return Call(callee)
@@ -202,5 +205,5 @@ def read_facts(parsed: Parsed | None) -> Facts:
     try:
         reading.read(parsed.root)
         return reading.facts()
-    except RecursionError:  # hundreds of levels deep, as only generated code is
+    except (RecursionError, IndexError, ValueError):  # hundreds of levels deep, or too broken to have its usual parts
         return Facts()

@@ -86,7 +86,7 @@ class Rust(Reader):
             for item in self.parts(node.child_by_field_name("list") or node):
                 self.use_tree(item, prefix)
         elif node.type == "use_wildcard":
-            path = node.named_child(0)
+            path = self.first(node)
             self.bind(node, self.below(prefix, path) if path else prefix or UNKNOWN, "imported", key=STAR)
         else:
             alias = self.text(node.child_by_field_name("alias"))
@@ -350,7 +350,7 @@ class Rust(Reader):
             if node.type == "token_tree":
                 self.tokens(node)
                 expr = self.result(expr, Call(expr)) if before.type == "identifier" else UNKNOWN
-            elif node.type == "identifier" and before.type in (".", "::"):
+            elif node.type in ("identifier", "default", "union") and before.type in (".", "::"):
                 expr = self.member(expr, node, FIELD if before.type == "." and not is_call else "")
             elif node.type == "identifier" and after.type not in (":", "=") and before.type not in ("fn", "let", "|"):
                 expr = self.name(node, MACRO if after.type == "!" else "", is_type=after.type == "::")
