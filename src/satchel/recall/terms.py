@@ -1,6 +1,7 @@
 """Text as search terms. Code, conversations and queries go through the same steps."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
@@ -23,8 +24,10 @@ _english = Stemmer("english", 0).stemWord
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
     """One form for parse, parsing and parser, given in lower case. Code names the doer after the verb."""
-    root: str = _english(_DOER.sub("ing", _BRITISH.sub("iz", word)))
-    return _english(_DOER.sub("ing", root)) if _DOER.search(root) else root  # "rendered" must go as far as "render"
+    word = _BRITISH.sub("iz", word) if "is" in word else word
+    root: str = _english(_DOER.sub("ing", word) if word.endswith(("r", "rs")) else word)
+    is_doer = root.endswith(("r", "rs")) and _DOER.search(root)  # "rendered" must go as far as "render"
+    return _english(_DOER.sub("ing", root)) if is_doer else root
 
 
 def stem_prefix(word: str) -> str:
@@ -33,16 +36,30 @@ def stem_prefix(word: str) -> str:
     return root if word.startswith(root) else root[:-1]  # the stemmer writes the y of "copy" as i
 
 
-@lru_cache(maxsize=200_000)
-def _word_terms(word: bytes) -> tuple[str, ...]:
+class _Known(dict[bytes, tuple[str, ...]]):
+    """Each word's terms. Indexing asks millions of times, and a plain dict answers twice as fast as lru_cache."""
+
+    def __missing__(self, word: bytes) -> tuple[str, ...]:
+        if len(self) > 300_000:
+            self.clear()
+        found = self[word] = _split(word)
+        return found
+
+
+_word_terms = _Known().__getitem__
+
+
+def _split(word: bytes) -> tuple[str, ...]:
     text = word.decode("utf-8", "replace")
     if not text.isascii():
         return tuple(_foreign_terms(text))
     if len(text) > 80 or (text[0].isdigit() and len(text) > 6):  # data, such as a hash or a table of numbers
         return ()
+    if text.isalpha() and text[1:].islower():
+        return (stem(text.lower()),)
     parts = _PART.findall(text)
     whole = ["".join(parts)] if len(parts) > 1 else []
-    return tuple(stem(part.lower()) for part in ([] if text[0].isdigit() and whole else parts) + whole)
+    return tuple(map(stem, map(str.lower, ([] if text[0].isdigit() and whole else parts) + whole)))
 
 
 def _foreign_terms(text: str) -> Iterator[str]:
@@ -53,6 +70,15 @@ def _foreign_terms(text: str) -> Iterator[str]:
             yield from _word_terms(word.encode())
         else:
             yield from filter(None, word.casefold()[:80].split("_"))
+
+
+def term_counts(text: str) -> dict[str, int]:
+    """How often each of `terms` occurs."""
+    counts: dict[str, int] = {}
+    for word, count in Counter(text.encode("utf-8", "replace").translate(_SEPARATORS).split()).items():
+        for term in _word_terms(word):
+            counts[term] = counts.get(term, 0) + count
+    return counts
 
 
 def terms(text: str) -> list[str]:

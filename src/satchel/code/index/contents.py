@@ -13,7 +13,7 @@ from satchel.code.index.chunks import chunk_spans
 from satchel.code.languages import language_of
 from satchel.code.roles import Role, role_of
 from satchel.code.syntax.symbols import Symbol
-from satchel.recall.terms import terms
+from satchel.recall.terms import term_counts, terms
 
 # What a command needs of every file before it can start. The product's own source files always get their symbols.
 # All else about a test, an example or a page of prose is worked out when a question first leads to that file.
@@ -76,11 +76,11 @@ def _contents(file: File, wanted: Collection[Part]) -> Contents:
     if "postings" in wanted:
         counts = _add_postings(contents, split_lines(file.text), symbols)
     elif "document" in wanted:
-        counts = Counter(found := terms(file.text))
-        contents.length = len(found)
+        counts = term_counts(file.text)
+        contents.length = sum(counts.values())
     if "document" in wanted and contents.length:
-        words = [f"{term} " * min(count, _MAX_REPEATS) for term, count in counts.items()]
-        contents.parts["document"] = "".join([*(f"{term} " * 6 for term in terms(file.path)), *words]).encode()
+        words = [term if n == 1 else f"{term} " * (n if n < _MAX_REPEATS else _MAX_REPEATS) for term, n in counts.items()]
+        contents.parts["document"] = " ".join(terms(file.path) * 6 + words).encode()
     return contents
 
 
