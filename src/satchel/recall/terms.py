@@ -18,6 +18,8 @@ _HASH = re.compile(r"(?=\D*\d)[0-9a-fA-F]{7,}")
 _LONGEST = 120  # a longer word is encoded data
 _DOER = re.compile(r"(?<=....)(?:er|(?<=[st])or)s?$")
 _BRITISH = re.compile(r"(?<=....)is(?=e[sdr]?$|ing$|ation)")
+# Endings that make another thing of a word in code: optional, relative, reference, initialize, settings.
+_KEPT = re.compile(r"(setting|...+(?:al|iv|[ae]nc|aliz))(?:s|e[sd]?|ers?|ing|ations?|e?ly)?")
 _english = Stemmer("english", 0).stemWord
 
 
@@ -25,6 +27,8 @@ _english = Stemmer("english", 0).stemWord
 def stem(word: str) -> str:
     """One form for parse, parsing and parser, given in lower case. Code names the doer after the verb."""
     word = _BRITISH.sub("iz", word) if "is" in word else word
+    if kept := _KEPT.fullmatch(word):
+        return kept[1]
     root: str = _english(_DOER.sub("ing", word) if word.endswith(("r", "rs")) else word)
     is_doer = root.endswith(("r", "rs")) and _DOER.search(root)  # "rendered" must go as far as "render"
     return _english(_DOER.sub("ing", root)) if is_doer else root

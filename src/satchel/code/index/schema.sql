@@ -12,4 +12,6 @@ CREATE TABLE files (
 CREATE TABLE parts (file INTEGER NOT NULL, part TEXT NOT NULL, data BLOB NOT NULL, UNIQUE (file, part));
 CREATE TABLE names (name TEXT NOT NULL, file INTEGER NOT NULL, PRIMARY KEY (name, file)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii');
+-- Fewer, larger merges: one process writes while the others wait for it.
+INSERT INTO search (search, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(search, row);
