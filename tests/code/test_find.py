@@ -45,16 +45,42 @@ def test_files_are_ranked_once_each_up_to_the_limit(shop, satchel):
     assert len(set(found)) == 3
 
 
-def test_refs_are_uses_in_code(shop, satchel):
-    assert [hit[:2] for hit in hits(satchel("find", "--refs", "add_tax", "--json"))] == [
-        ("shop/cart.py", 3),
-        ("shop/cart.py", 14),
-        ("shop/checkout.py", 2),
-        ("shop/checkout.py", 7),
-        ("tests/test_tax.py", 1),
-        ("tests/test_tax.py", 5),
-    ]
-    assert "shop/checkout.py#7-7 pay" in satchel("find", "--refs", "Cart.total").stdout
+def test_an_exact_search_lists_every_line_once_across_its_pages(shop, satchel):
+    write(shop, {f"src/b{n}.rs": f"// x\r\nimpl Backend for B{n} {{}} // impl Backend for\r\n" for n in range(32)})
+    write(shop, {"wide.txt": "impl Backend for".encode("utf-16"), "min.js": "a;" * 9000 + "impl Backend for Z"})
+    assert "an exact search lists every line" in satchel("find", "impl Backend for").stdout
+    seen, page = [], {"more": True, "page": 0}
+    while page["more"]:
+        done = satchel("find", "--exact", "impl Backend for", "--json", "--budget", 700, "--page", page["page"] + 1)
+        page = json.loads(done.stdout)
+        assert page["total"] == 34 and tokens.count(done.stdout) <= 700
+        assert all("impl Backend for" in hit["text"] for hit in page["hits"])
+        seen += hits(done)
+    assert page["page"] > 2 and len(seen) == len(set(seen)) == 34
+    assert "The last is 1" in satchel("find", "--exact", "impl Backend for", "--page", 2).stderr
+
+
+def test_a_pattern_matches_within_a_line_and_a_path_narrows_any_search(shop, satchel):
+    assert hits(satchel("find", "--regex", r"^def \w+\(a", "--json")) == [("shop/tax.py", 4, 4)]
+    assert satchel("find", "--regex", r"0\.2\s+def").returncode == satchel("find", "--exact", "add.tax").returncode == 1
+    bad = satchel("find", "--regex", "tax(")
+    assert (bad.returncode, bad.stderr.count("\n")) == (2, 1)
+    for flags in ([], ["--exact"], ["--refs"]):
+        assert {hit[0] for hit in hits(satchel("find", "add_tax", "--path", "tests", "--json", *flags))} == {
+            "tests/test_tax.py"
+        }
+    assert satchel("find", "tax", "--path", "nowhere").returncode == 2
+
+
+def test_an_exact_search_cannot_be_used_to_guess_a_secret(shop, satchel):
+    write(shop, {".env": "DB_PASSWORD=plumtree\n"})
+    assert satchel("find", "--regex", "PASSWORD=plum").returncode == 1
+    assert "DB_PASSWORD=[masked secret]" in satchel("find", "--exact", "DB_PASS").stdout
+
+
+def test_ranked_pages_follow_on(shop, satchel):
+    pages = [hits(satchel("find", "tax", "--limit", 2, "--page", page, "--json")) for page in (1, 2)]
+    assert pages[0] + pages[1] == hits(satchel("find", "tax", "--limit", 4, "--json"))
 
 
 def test_unspaced_text_and_file_names_are_found(shop, satchel):

@@ -4,6 +4,7 @@ import random
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -12,8 +13,11 @@ from support.trees import write
 
 from satchel.code.files import count_lines, list_files
 from satchel.code.find.search import find
+from satchel.code.index import progress
 from satchel.code.index import store as index
+from satchel.code.index.contents import WORDS
 from satchel.code.index.store import index_path, list_symbols
+from satchel.mcp import code_tools
 
 IGNORING = {
     ".gitignore": "src/local.py\n*.log\n!keep.log\n[bad\n!\nout/\n!out/wanted.py\n",
@@ -50,7 +54,9 @@ def test_edits_are_seen_and_only_they_are_read_again(shop, monkeypatch):
     time.sleep(0.03)  # a file written this instant is always read again
     find(shop, "tax")
     read, real = [], index.read_contents
-    monkeypatch.setattr(index, "read_contents", lambda root, paths, how: read.extend(paths) or real(root, paths, how))
+    monkeypatch.setattr(
+        index, "read_contents", lambda root, needs, paths: read.extend(paths) or real(root, needs, paths)
+    )
     path, before = shop / "shop/tax.py", (shop / "shop/tax.py").stat()
     path.write_text(path.read_text().replace("exempt", "spared"))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and the same time
@@ -66,13 +72,13 @@ def test_edits_are_seen_and_only_they_are_read_again(shop, monkeypatch):
 
 def drop_a_table(path):
     db = sqlite3.connect(path)
-    db.executescript("DROP TABLE outlines")
+    db.executescript("DROP TABLE parts")
     db.close()
 
 
 def spoil_a_record(path):
     db = sqlite3.connect(path)
-    db.executescript("UPDATE outlines SET symbols = x'c1'")
+    db.executescript("UPDATE parts SET data = x'c1'")
     db.close()
 
 
@@ -102,13 +108,13 @@ def test_a_slower_map_does_not_undo_what_a_search_indexed(shop, monkeypatch):
     time.sleep(0.03)
     real = index.read_contents
 
-    def overtaken(root, paths, searchable):
-        if not searchable:
+    def overtaken(root, needs, paths):
+        if not needs:
             find(shop, "tax")
-        return real(root, paths, searchable)
+        return real(root, needs, paths)
 
     monkeypatch.setattr(index, "read_contents", overtaken)
-    assert index.with_index(shop, lambda opened: all(row.searchable for row in opened.files.values()))
+    assert index.with_index(shop, lambda opened: all(row.ready & WORDS for row in opened.files.values()))
 
 
 def test_two_commands_at_once_agree(shop):
@@ -118,3 +124,37 @@ def test_two_commands_at_once_agree(shop):
     first, second = (process.communicate()[0] for process in processes)
     assert first == second
     assert json.loads(first)["hits"][0]["path"] == "many/m150.py"
+
+
+def test_an_answer_does_not_depend_on_what_was_asked_before(shop, satchel):
+    questions = [["map"], ["find", "test_add_tax"], ["find", "--refs", "add_tax"], ["show", "test_add_tax"]]
+    first = [satchel(*question).stdout for question in questions]
+    index_path(shop).unlink()
+    assert [satchel(*question).stdout for question in questions[::-1]] == first[::-1]
+    assert all("add_tax" in text for text in first)
+
+
+def test_a_tool_answers_from_what_is_there_while_the_index_is_built(shop, monkeypatch):
+    from satchel.code.index import workers
+
+    held, go_on = threading.Event(), threading.Event()
+
+    def slowly(root, paths, read):
+        yield from [read(paths[:3]), *[[]] * 9]  # one commit's worth
+        held.set()
+        assert go_on.wait(60)
+        yield read(paths[3:])
+
+    monkeypatch.setattr(index, "PARALLEL_FROM", 5)
+    monkeypatch.setattr(workers, "in_parallel", slowly)
+    monkeypatch.setattr(progress, "PATIENCE", 0.01)
+    before = set(threading.enumerate())
+    assert "still being built" in code_tools.find("total")
+    assert held.wait(60)
+    found, unused = code_tools.find("total"), code_tools.find("Cart.clear", refs=True)
+    go_on.set()
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+    assert "still being built (3 of 6 files)" in found and "shop/cart.py" in found
+    assert "no answer yet" in unused and "Nothing uses" not in unused
+    assert code_tools.find("exempt").startswith("shop/tax.py")

@@ -89,3 +89,21 @@ def test_a_named_symbol_brings_its_callers_and_callees(shop, satchel):
     jobs = f"from shop.tax import add_tax\n{others}def net_price():\n    return add_tax(1)\n"
     write(shop, {"shop/jobs.py": jobs, "shop/cli.py": f"import jobs\n{others}def main():\n    jobs.net_price()\n"})
     assert {"net_price", "add_tax", "main"} <= set(names(satchel("map", "net_price", "--json", "--budget", 200)))
+
+
+def test_a_diff_tells_a_method_from_its_namesake_and_marks_what_it_cannot(shop, satchel):
+    use = "from shop.invoice import Invoice\nfrom shop import cart\n\n"
+    use += "def bill():\n    Invoice().total()\n\ndef any(x):\n    x.total()\n"
+    init_repo(shop, SHOP | {"shop/bill.py": use})
+    write(shop, {"shop/cart.py": SHOP["shop/cart.py"].replace(", 2)", ", 3)")})
+    assert "callers: shop/checkout.py:pay, shop/bill.py:any?\n" in satchel("map", "--diff").stdout
+
+
+def test_rank_follows_imports_and_not_names_and_follows_an_edit(shop, satchel):
+    body = "def load():\n" + "    pass\n" * 20
+    write(shop, {"a/disk.py": body, "a/net.py": body, "a/__init__.py": "from .net import load as fetch\n"})
+    write(shop, {f"a/user{n}.py": "import a\na.fetch()\n" for n in range(9)})
+    for used, other in (("net", "disk"), ("disk", "net")):
+        write(shop, {"a/__init__.py": f"from .{used} import load as fetch\n"})
+        drawn = satchel("map", "--budget", 42).stdout
+        assert f"a/{used}.py" in drawn and f"a/{other}.py" not in drawn

@@ -149,3 +149,42 @@ def test_a_large_file_is_packed_when_it_is_named(shop, satchel):
     write(shop, {"rows.csv": "1234567890\n" * 200_000})
     assert views(satchel("pack", "--json"))["rows.csv"] == "left out: too large"
     assert views(satchel("pack", "--json", "rows.csv")) == {"rows.csv": "whole"}
+
+
+def test_an_earlier_pack_is_neither_packed_nor_searched(shop, satchel):
+    for name in ("old.xml", "old.md", "old.json"):
+        satchel("pack", "-o", name)
+    write(shop, {"wide.xml": (shop / "old.xml").read_text().replace("\n", "\r\n").encode("utf-16")})
+    write(shop, {"own.json": '{"note": "mine"}', "own.md": "# Pack\n\nHow to pack.\n"})
+    found = views(satchel("pack", "--json"))
+    assert {found[name] for name in ("old.xml", "old.md", "old.json", "wide.xml")} == {"left out: written by Satchel"}
+    assert found["own.json"] == found["own.md"] == "whole"
+    assert "\n1 hit." in satchel("find", "--exact", "fortnight").stdout
+    assert views(satchel("pack", "old.xml", "--json")) == {"old.xml": "whole"}
+
+
+def test_a_file_whose_characters_were_replaced_is_not_called_whole(shop, satchel):
+    write(shop, {"latin.py": "name = 'café'\n".encode("latin-1"), "mark.py": "name = '\ufffd'\n"})
+    for flags in ([], ["--budget", "9k"]):
+        done = satchel("pack", "latin.py", "mark.py", "--json", *flags)
+        assert views(done) == {"latin.py": "not UTF-8, characters replaced", "mark.py": "whole"}
+        assert "1 file whole, 1 with characters replaced" in done.stderr
+    assert "characters replaced" in satchel("show", "latin.py").stdout
+
+
+def test_a_notebook_is_its_cells_without_its_plots(shop, satchel):
+    plot = {"output_type": "display_data", "data": {"image/png": "QUJD" * 600_000, "text/plain": ["<Figure>"]}}
+    code = {"cell_type": "code", "source": ["def monthly_revenue():\n", "    return 1"], "outputs": [plot]}
+    cells = [{"cell_type": "markdown", "source": "Sales ![](data:image/png;base64,QUJD)"}, code]
+    write(shop, {"sales.ipynb": json.dumps({"cells": cells}), "broken.ipynb": '{"cells": ['})
+    done = satchel("pack", "--json")
+    assert (views(done)["sales.ipynb"], views(done)["broken.ipynb"]) == ("notebook cells", "whole")
+    assert "QUJD" not in done.stdout and "# <Figure>" in done.stdout
+    assert "5\tdef monthly_revenue():" in satchel("show", "monthly_revenue").stdout
+
+
+def test_what_was_clean_in_one_file_is_still_masked_in_another(shop, satchel):
+    write(shop, {"notes.txt": "COLOUR=plumtree\n"})
+    assert "plumtree" in satchel("pack").stdout
+    (shop / "notes.txt").rename(shop / ".env")
+    assert all("plumtree" not in satchel("pack").stdout for _ in range(2))

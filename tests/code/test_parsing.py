@@ -1,10 +1,14 @@
 # ruff: noqa: E501
+import json
+
 import pytest
 
+from satchel.code.find.search import find
 from satchel.code.index.chunks import chunk_spans
+from satchel.code.languages import language_of
 from satchel.code.syntax import parsing
 from satchel.code.syntax.edits import touched_symbols
-from satchel.code.syntax.parsing import lines_using, parse
+from satchel.code.syntax.parsing import parse
 from satchel.log.patches import Change
 from satchel.recall.terms import terms
 
@@ -22,7 +26,7 @@ SAMPLES = {
     "a.ts": (
         "export class Cart<T> {\n  public async total(a: T): Promise<number> {\n    return add_tax(1);\n  }\n}\n"
         "type Id = string;\nenum Kind { A }\ninterface Item { price(): number }\n",
-        ["Cart.total", "Cart", "Id", "Kind", "Item", "Item.price"],
+        ["Cart.total", "Cart", "Id", "Kind", "Kind.A", "Item", "Item.price"],
     ),
     "a.tsx": ("export const IndexedFile = () => {\n  return <Cell value={add_tax(1)} />;\n};\n", ["IndexedFile"]),
     "a.go": (
@@ -30,19 +34,19 @@ SAMPLES = {
         ["Cart.Total", "Cart", "Limit"],
     ),
     "a.rs": (
-        "pub struct Cart;\nimpl<T> Priced for Cart<T> {\n    pub fn total(&self) -> u8 {\n        add_tax(1)\n    }\n}\n"
+        "enum Kind { A }\npub struct Cart;\nimpl<T> Priced for Cart<T> {\n    pub fn total(&self) -> u8 {\n        add_tax(1)\n    }\n}\n"
         "trait Priced { fn total(&self) -> u8; }\n",
-        ["Cart.total", "Cart", "Priced", "Priced.total"],
+        ["Cart.total", "Cart", "Priced", "Priced.total", "Kind", "Kind.A"],
     ),
     "A.java": (
         "class Cart {\n  int limit = 5;\n  @Override\n  public List<Item> total(int a) throws Oops {\n"
         "    return add_tax(1);\n  }\n  enum Kind { A }\n}\n",
-        ["Cart.total", "Cart", "Cart.limit", "Cart.Kind"],
+        ["Cart.total", "Cart", "Cart.limit", "Cart.Kind", "Cart.Kind.A"],
     ),
     "a.c": (
-        "#define LIMIT 5\ntypedef struct cart { int n; } cart;\nint other(void);\nstatic char **total(cart *c)\n{\n"
+        "#define LIMIT 5\nenum { RED };\ntypedef struct cart { int n; } cart;\nint other(void);\nstatic char **total(cart *c)\n{\n"
         "\treturn add_tax(1);\n}\n",
-        ["total", "LIMIT", "cart", "other"],
+        ["total", "LIMIT", "cart", "other", "RED"],
     ),
     "a.cpp": (
         "class Cart {\n public:\n  int total() const;\n};\nint Cart::total() const {\n  return add_tax(1);\n}\n"
@@ -63,17 +67,46 @@ SAMPLES = {
         "<?php\nfinal class Cart {\n  const LIMIT = 5;\n  public function total(): int {\n    return add_tax(1);\n  }\n}\n",
         ["Cart.total", "Cart", "Cart.LIMIT"],
     ),
+    "a.sh": ("export LIMIT=5\ntotal() {\n  local n=1\n  add_tax 1 # add_tax(1)\n}\n", ["total", "LIMIT"]),
+    "a.kt": (
+        "const val LIMIT = 5\nenum class Kind {\n  A\n}\nclass Cart {\n  fun total(): Int {\n    return add_tax(1)\n  }\n}\n",
+        ["Cart.total", "Cart", "LIMIT", "Kind", "Kind.A"],
+    ),
+    "a.swift": (
+        "enum Kind { case a }\ntypealias Id = Int\nextension Cart {\n  func total() -> Int {\n    return add_tax(1)\n  }\n}\n",
+        ["Cart.total", "Cart", "Kind", "Kind.a", "Id"],
+    ),
+    "a.sql": (
+        'CREATE TABLE shop."carts" (id int);\nCREATE VIEW totals AS\n  SELECT add_tax(1) FROM carts;\n',
+        ["totals", "carts", "carts.id"],
+    ),
+    "a.lua": (
+        "local Cart = {}\nfunction Cart:total()\n  return add_tax(1)\nend\nCart.clear = function() end\n",
+        ["Cart.total", "Cart", "Cart.clear"],
+    ),
+    "a.tf": (
+        'resource "cart" "main" {\n  total = add_tax(1) + var.add_tax\n}\nvariable "region" {}\nlocals {\n  limit = 5\n}\n',
+        ["cart.main", "region", "limit"],
+    ),
+    "a.vue": (
+        '<template>\n  <p>é function no() {}</p>\n</template>\n<script setup lang="ts" generic="T extends A<B>">\n'
+        "function total(): number {\n  return add_tax(1)\n}\n</script>\n",
+        ["total"],
+    ),
 }
 
 
 @pytest.mark.parametrize("path", SAMPLES)
-def test_each_language_gives_its_symbols_and_references(path):
+def test_each_language_gives_its_symbols_and_references(path, tmp_path):
     text, names = SAMPLES[path]
-    parsed = parse(path, text)
+    parsed = parse(path, text, with_uses=True)
     assert {symbol.qualified for symbol in parsed.symbols} == set(names)
     assert "add_tax" in parsed.uses
     assert all("add_tax" not in symbol.signature for symbol in parsed.symbols)
-    assert len(lines_using(path, text, ["add_tax"])) == 1
+    (tmp_path / path).write_text(text)
+    assert [hit["symbol"] for hit in json.loads(find(tmp_path, "add_tax", mode="refs", as_json=True))["hits"]] == names[
+        :1
+    ]
 
 
 @pytest.mark.parametrize("path", SAMPLES)
@@ -81,6 +114,26 @@ def test_an_edit_is_named_by_its_symbol(path, tmp_path):
     text, names = SAMPLES[path]
     (tmp_path / path).write_text(text)
     assert touched_symbols(tmp_path / path, [Change(path, "add_tax(2)", "add_tax(1)")]) == names[:1]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "language"),
+    [
+        ("bin/deploy", "#!/usr/bin/env -S bash -e\n", "bash"),
+        ("bin/deploy", "#!/usr/bin/python3.11\r\n", "python"),
+        ("bin/deploy", "#!/usr/bin/perl\n", None),
+        ("a.h", "int f(void);\n" * 500 + "#ifdef __cplusplus\nclass Cart { int n; };\n#endif\n", "cpp"),
+        ("a.h", "struct Cart : Base {};\n", "cpp"),
+        ("a.h", "std::string name();\n", "cpp"),
+        (
+            "a.h",
+            '/* as Cart::total,\n * class Cart */\n#include <stdio.h>\nextern "C" {\nstruct a { int b : 2; };\n',
+            "c",
+        ),
+    ],
+)
+def test_a_file_s_text_settles_what_its_name_leaves_open(path, text, language):
+    assert getattr(language_of(path, text), "name", None) == language
 
 
 CART = "import os\n\nclass Cart:\n    def a(self):\n        x = 1\n        return x\n\n    def b(self):\n        return 2\n\ndef pay():\n    return 2\n"
@@ -150,6 +203,11 @@ def test_chunks_cover_each_line_once_and_keep_a_function_whole():
 )
 def test_forms_of_a_word_are_one_term(forms):
     assert len({tuple(terms(form)) for form in forms.split()}) == 1
+
+
+@pytest.mark.parametrize("words", ["set settings", "option optional", "refer references", "initial initialise"])
+def test_words_that_differ_in_code_stay_apart(words):
+    assert len(set(terms(words))) == 2
 
 
 @pytest.mark.parametrize(

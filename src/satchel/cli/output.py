@@ -1,6 +1,5 @@
 """Writing a command's result to a file, which must not be one of the user's own."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,17 +10,9 @@ import click
 
 from satchel.base import saving
 from satchel.base.errors import SatchelError
+from satchel.base.text import is_our_output
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-# How each kind of file that Satchel writes begins.
-_OURS = re.compile(
-    rb"""Satchel\ handoff: | \{\s*"session":[^\n]*\s*"harness":[^\n]*\s*"state":[^\n]*\s*"goal":
-    | <pack>\n<note> | \#\ Pack\n\n | \{"note":
-    | \{"kind":"satchel-export"
-    | <!doctype\ html>.*<title>Context\ of\ session""",
-    re.VERBOSE | re.DOTALL,
-)
 
 
 def force_option(function: F) -> F:
@@ -32,7 +23,7 @@ def require_replaceable(path: Path | None, force: bool) -> None:
     if path and path.is_file() and not force:
         with path.open("rb") as file:
             opening = file.read(1000)
-        if opening and not _OURS.match(opening):
+        if opening and not is_our_output(opening):
             raise SatchelError(f"{path} exists, and Satchel did not write it. Give another name, or add --force.")
 
 

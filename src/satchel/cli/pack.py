@@ -71,6 +71,7 @@ def command(
     chosen = FORMATS["json" if as_json else form or _BY_SUFFIX.get(output.suffix if output else "", "xml")]
     root, paths = pack.choose_files(Path.cwd(), targets, pack.patterns(include), pack.patterns(ignore))
     paths = _without_output(root, paths, output)
+    counts = Counts(root)
     sections: Iterable[PackedFile]
     if budget:
         from satchel.code.pack.fitting import FITTED_NOTE, fitted_sections
@@ -79,10 +80,10 @@ def command(
         sections, unnamed = fitted_sections(root, paths, chosen, budget, about, compress=compress)
     else:
         note = pack.NOTE + pack.LOSSY * compress
-        sections, unnamed = pack.all_sections(root, paths, named, compress=compress), 0
+        sections, unnamed = pack.all_sections(root, paths, named, counts, compress=compress), 0
     with output.open("wb", buffering=1 << 20) if output else nullcontext(sys.stdout.buffer) as stream:
         write = (lambda data: stream.write(printable(data.decode()).encode())) if stream.isatty() else stream.write
-        summary = pack.write_pack(write, chosen, note, sections, Counts(root), unnamed)
+        summary = pack.write_pack(write, chosen, note, sections, counts, unnamed)
         stream.flush()
     click.echo(summary.as_text(), err=True)
     if token_budget and summary.tokens > token_budget:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from satchel.base.masking import MASK, mask
-from satchel.base.text import decode
+from satchel.base.text import decode, is_our_output
 from satchel.code.roles import is_source
 from satchel.code.syntax.symbols import Symbol
 from satchel.code.tree import Scan
@@ -18,6 +18,7 @@ from satchel.code.tree import Scan
 MAX_BYTES = 2_000_000
 MAX_NAMED_BYTES = 50_000_000  # of a file that is asked for by name
 UNDECODED, CELLS = "not UTF-8, characters replaced", "notebook cells"
+OUR_OUTPUT = "written by Satchel"
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -51,7 +52,8 @@ def read_files(root: Path, paths: Iterable[str], limit: int = MAX_BYTES) -> Iter
         yield File(path, left_out=data) if isinstance(data, str) else file_from(path, data)
 
 
-def file_from(path: str, data: bytes) -> File:
+def file_from(path: str, data: bytes, *, is_clean: bool = False) -> File:
+    """`is_clean` is for bytes that are known to hold no secret."""
     text = decode(data)
     altered = UNDECODED if "\ufffd" in text and not _is_unicode(data) else ""
     if path.endswith(".ipynb"):
@@ -61,7 +63,7 @@ def file_from(path: str, data: bytes) -> File:
             text, altered = script, CELLS
     if "\r" in text:
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
-    safe = mask(_mask_values(text) if _is_env_file(path) else text)
+    safe = text if is_clean else mask(_mask_values(text) if _is_env_file(path) else text)
     return File(path, safe, masked=safe != text, altered=altered)
 
 
@@ -87,10 +89,13 @@ def read_bytes(root: Path, paths: Iterable[str], limit: int = MAX_BYTES) -> Iter
 
     for path in paths:
         most = MAX_NAMED_BYTES if path.endswith(".ipynb") else limit  # its size is that of its plots
-        yield path, "link" if is_linked(path.rpartition("/")[0]) else _read(base + path, most)
+        yield (
+            path,
+            "link" if is_linked(path.rpartition("/")[0]) else _read(base + path, most, is_named=limit > MAX_BYTES),
+        )
 
 
-def _read(path: str, limit: int) -> bytes | str:
+def _read(path: str, limit: int, *, is_named: bool) -> bytes | str:
     try:
         status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -104,6 +109,8 @@ def _read(path: str, limit: int) -> bytes | str:
         return "unreadable"
     if b"\0" in data[:8000] and "\0" in decode(data[:8000]):  # git's own test, but UTF-16 is text
         return "binary"
+    if not is_named and is_our_output(data):
+        return OUR_OUTPUT
     return "too large" if status.st_size > limit else data
 
 

@@ -46,14 +46,14 @@ class _Known(dict[bytes, tuple[str, ...]]):
     def __missing__(self, word: bytes) -> tuple[str, ...]:
         if len(self) > 300_000:
             self.clear()
-        found = self[word] = _split(word)
+        found = self[word] = _stems(word)
         return found
 
 
 _word_terms = _Known().__getitem__
 
 
-def _split(word: bytes) -> tuple[str, ...]:
+def _stems(word: bytes) -> tuple[str, ...]:
     text = word.decode("utf-8", "replace")
     if not text.isascii():
         return tuple(_foreign_terms(text))
@@ -79,7 +79,7 @@ def _foreign_terms(text: str) -> Iterator[str]:
 def term_counts(text: str) -> dict[str, int]:
     """How often each of `terms` occurs."""
     counts: dict[str, int] = {}
-    for word, count in Counter(text.encode("utf-8", "replace").translate(_SEPARATORS).split()).items():
+    for word, count in Counter(_words(text)).items():
         for term in _word_terms(word):
             counts[term] = counts.get(term, 0) + count
     return counts

@@ -8,7 +8,7 @@ import re2
 
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
-from satchel.code.files import MAX_NAMED_BYTES, file_from, read_bytes
+from satchel.code.files import MAX_NAMED_BYTES, OUR_OUTPUT, file_from, read_bytes
 from satchel.code.find.hits import Hit, LineHit, Results
 from satchel.code.index.store import Index, IndexedFile
 from satchel.code.output import MAX_LINE, cut
@@ -18,7 +18,8 @@ from satchel.code.syntax.symbols import innermost
 def exact_lines(index: Index, rows: list[IndexedFile], query: str, *, is_regex: bool, by_file: bool) -> Results:
     pattern = _compiled(query, is_regex)
     readable = sorted(
-        (row for row in rows if row.left_out != "binary"), key=lambda row: (row.role != "source", row.path)
+        (row for row in rows if row.left_out not in ("binary", OUR_OUTPUT)),
+        key=lambda row: (row.role != "source", row.path),
     )
     found: list[tuple[IndexedFile, int, str]] = []
     for row, (path, data) in zip(

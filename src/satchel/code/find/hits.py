@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from satchel.base.errors import NotFoundError
 from satchel.base.text import plural
@@ -74,12 +75,13 @@ def paged(results: Results, missing: LeftOut, page: int, limit: int, budget: int
 
     def build(step: int) -> Found:
         count = min(limit, results.total - first)
-        shown = [hit(first + n, n < step - count) for n in range(min(max(step, 1), count))]
+        shown = [hit(first + n, n < step - 1 - count) for n in range(min(step - 1, count))]
+        shown = [replace(hit(first, False), text="")] if step == 1 else shown  # where even one hit's text is too much
         return Found(shown, first + len(shown) < results.total, missing, results.total, number, results.note)
 
     while number < page and first < results.total:
-        first += max(how_many(build, limit, budget, as_json), 1)
+        first += max(how_many(build, limit + 1, budget, as_json) - 1, 1)
         number += 1
     if first >= results.total:
         raise NotFoundError(f"There is no page {page}. The last is {number - 1}.")
-    return fit(build, min(limit, results.total - first) * (2 if budget else 1), budget, as_json)
+    return fit(build, min(limit, results.total - first) * (2 if budget else 1) + 1, budget, as_json)

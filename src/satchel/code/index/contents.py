@@ -50,11 +50,8 @@ def read_contents(root: Path, needs: int, paths: list[str]) -> list[Contents]:
         wanted: set[Part] = {"document"} if needs & WORDS else set()
         if role_of(file.path, file.text) == "source":
             wanted |= {"symbols", "postings"} if needs & WORDS else {"symbols"}
-            wanted |= (
-                {"facts"}
-                if needs & FACTS and (found_in := language_of(file.path, file.text)) and found_in.is_resolved
-                else set()
-            )
+            if needs & FACTS and (language := language_of(file.path, file.text)) and language.is_resolved:
+                wanted.add("facts")
         found.append(_contents(file, wanted))
     return found
 
@@ -79,7 +76,9 @@ def _contents(file: File, wanted: Collection[Part]) -> Contents:
         counts = term_counts(file.text)
         contents.length = sum(counts.values())
     if "document" in wanted and contents.length:
-        words = [term if n == 1 else f"{term} " * (n if n < _MAX_REPEATS else _MAX_REPEATS) for term, n in counts.items()]
+        words = [
+            term if n == 1 else f"{term} " * (n if n < _MAX_REPEATS else _MAX_REPEATS) for term, n in counts.items()
+        ]
         contents.parts["document"] = " ".join(terms(file.path) * 6 + words).encode()
     return contents
 

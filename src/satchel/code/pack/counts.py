@@ -1,5 +1,9 @@
-"""Exact token counts, remembered by each text's digest: hashing is thirty times as fast as counting."""
+"""Exact token counts, remembered by each text's digest: hashing is thirty times as fast as counting.
 
+The files that held no secret are remembered in the same way, since looking for one takes half as long as counting.
+"""
+
+import os
 import zlib
 from contextlib import suppress
 from hashlib import sha1
@@ -8,13 +12,14 @@ from pathlib import Path
 
 import msgspec
 
-from satchel.base import saving, tokens
+from satchel.base import masking, saving, tokens
 from satchel.base.project import folder_key, satchel_folder
+from satchel.code.files import File, file_from
 
 
 class Counts:
     def __init__(self, root: Path) -> None:
-        self.path = satchel_folder("cache") / "code" / f"{folder_key(root)}.o200k"
+        self.path = satchel_folder("cache") / "code" / f"{folder_key(root)}-{masking.VERSION}.o200k"
         self.known: dict[bytes, int] = {}
         self.used: dict[bytes, int] = {}
         with suppress(OSError, zlib.error, msgspec.DecodeError):  # zlib's checksum tells a damaged file
@@ -26,6 +31,13 @@ class Counts:
         fresh = dict(zip(new, _count_each(list(new.values())), strict=True)) if new else {}
         self.used |= {key: fresh[key] if key in fresh else self.known[key] for key in keys}
         return [self.used[key] for key in keys]
+
+    def file(self, path: str, data: bytes) -> File:
+        key = sha1(os.fsencode(path), usedforsecurity=False).digest() + sha1(data, usedforsecurity=False).digest()
+        file = file_from(path, data, is_clean=key in self.known)
+        if not file.masked:
+            self.used[key] = 0
+        return file
 
     def save(self) -> None:
         """Keep this run's counts, and the latest of the others."""

@@ -13,7 +13,7 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.masking import MASK
 from satchel.base.project import find_project
 from satchel.base.text import plural
-from satchel.code.files import MAX_NAMED_BYTES, File, list_files, read_file, read_files
+from satchel.code.files import CELLS, MAX_NAMED_BYTES, UNDECODED, File, list_files, read_bytes, read_file
 from satchel.code.output import label, left_out
 from satchel.code.pack.counts import Counts
 from satchel.code.pack.formats import Format, PackedFile
@@ -34,7 +34,13 @@ class PackReport(Struct):
 
     def as_text(self) -> str:
         views = Counter(self.views.values())
-        lesser = [(views["outline"], "as outlines (lossy)"), (views["name"], "by name"), (self.unnamed, "not named")]
+        lesser = [
+            (views[CELLS], "as notebook cells"),
+            (views["outline"], "as outlines (lossy)"),
+            (views[UNDECODED], "with characters replaced"),
+            (views["name"], "by name"),
+            (self.unnamed, "not named"),
+        ]
         counts = [f"{plural(views['whole'], 'file')} whole", *(f"{n:,} {how}" for n, how in lesser if n)]
         heaviest = [f"{cost:>12,}  {label(path)}" for path, cost in Counter(self.costs).most_common(5)]
         lines = [
@@ -42,10 +48,15 @@ class PackReport(Struct):
             *heaviest,
         ]
         if self.masked:
-            names = ", ".join(map(label, self.masked[:5])) + (", …" if len(self.masked) > 5 else "")
-            lines.append(f"Masked secrets in {plural(len(self.masked), 'file')}: {names}")
+            lines.append(f"Masked secrets in {_some(self.masked)}")
+        if undecoded := [path for path, view in self.views.items() if view == UNDECODED]:
+            lines.append(f"Replaced what is not UTF-8 in {_some(undecoded)}")
         reasons = {path: view.partition(": ")[2] for path, view in self.views.items() if view.startswith("left out")}
         return "\n".join([*lines, left_out(reasons, None).as_text()]).rstrip()
+
+
+def _some(paths: list[str]) -> str:
+    return f"{plural(len(paths), 'file')}: {', '.join(map(label, paths[:5]))}" + ", …" * (len(paths) > 5)
 
 
 def patterns(options: Iterable[str]) -> list[str]:
@@ -101,15 +112,20 @@ def section_of(file: File, *, compress: bool) -> PackedFile:
     if file.left_out:
         return PackedFile(file.path, f"left out: {file.left_out}")
     if not compress:
-        return PackedFile(file.path, "whole", file.text, file.masked)
+        return PackedFile(file.path, file.altered or "whole", file.text, file.masked)
     lines = outline(file.symbols())
     return PackedFile(file.path, "outline", "\n".join([*lines, ""])) if lines else PackedFile(file.path, "name")
 
 
-def all_sections(root: Path, paths: list[str], named: Collection[Path], *, compress: bool) -> Iterator[PackedFile]:
-    for file in read_files(root, paths):
-        is_wanted = file.left_out == "too large" and root / file.path in named
-        yield section_of(read_file(root, file.path, MAX_NAMED_BYTES) if is_wanted else file, compress=compress)
+def all_sections(
+    root: Path, paths: list[str], named: Collection[Path], counts: Counts, *, compress: bool
+) -> Iterator[PackedFile]:
+    for path, data in read_bytes(root, paths):
+        if isinstance(data, bytes):
+            file = counts.file(path, data)
+        else:
+            file = read_file(root, path, MAX_NAMED_BYTES) if root / path in named else File(path, left_out=data)
+        yield section_of(file, compress=compress)
 
 
 def write_pack(
@@ -132,7 +148,9 @@ def write_pack(
                 write(text)
             batches[max(len(batches) - 4, 0)][1].result()  # or reading runs ahead and fills memory
     costs = {path: cost for paths, future in batches for path, cost in zip(paths, future.result(), strict=True)}
-    summary.costs = {path: costs[path] for path, view in summary.views.items() if view in ("whole", "outline")}
+    summary.costs = {
+        path: costs[path] for path, view in summary.views.items() if view in ("whole", "outline", CELLS, UNDECODED)
+    }
     for _ in range(3):  # the closing may state the total, which includes the closing
         summary.tokens = sum(costs.values()) + counts.of([form.closing(unnamed, summary.tokens).encode()])[0]
     write(form.closing(unnamed, summary.tokens).encode())

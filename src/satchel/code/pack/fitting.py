@@ -62,8 +62,11 @@ def fitted_sections(
     if not compress and len(chosen) == len(order):
         fill(readable, "whole", 1)
     sections = [chosen[path] for path in order if path in chosen]
-    whole = [made for made in sections if made.view == "whole"]
-    middle = sorted((made for made in sections if made.view != "whole"), key=lambda s: (s.text is None, s.path))
+    whole = [made for made in sections if made.text is not None and made.view != "outline"]
+    middle = sorted(
+        (made for made in sections if made.text is None or made.view == "outline"),
+        key=lambda s: (s.text is None, s.path),
+    )
     # Models attend best to the two ends of a long text.
     return [*whole[::2], *middle, *reversed(whole[1::2])], len(paths) - len(sections)
 

@@ -23,7 +23,7 @@ _OUR_TAG = re.compile(r"</?(?:file|pack|note|unnamed)\b")
 
 class PackedFile(Struct, frozen=True):
     path: str
-    view: str  # whole, outline, name, or "left out: " and the reason
+    view: str  # whole, how its text was altered, outline, name, or "left out: " and the reason
     text: str | None = None
     masked: bool = False
 
