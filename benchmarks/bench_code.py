@@ -5,8 +5,10 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
+import references
 import retrieval
 from measure import SATCHEL, arguments, best, clean_home, report, run
 from releases import release
@@ -57,9 +59,9 @@ def as_repository(tree: Path, env: Env) -> Path:
     return tree
 
 
-def cold(command: list[str], tree: Path, env: Env) -> float:
+def cold(command: list[str], tree: Path, env: Env, program: str | Path = SATCHEL) -> float:
     shutil.rmtree(Path(env["HOME"], ".cache/satchel"), ignore_errors=True)
-    return run([SATCHEL, *command], tree, env)[0]
+    return run([program, *command], tree, env)[0]
 
 
 def warm(command: list[str], tree: Path, env: Env, rounds: int = 5) -> float:
@@ -76,11 +78,12 @@ def bench_pack(tree: Path, env: Env) -> None:
     out, env = Path(env["HOME"], "pack.xml"), env | {"TMPDIR": env["HOME"]}
     ours, theirs = [SATCHEL, "pack", "-o", out], [node, program, "--quiet", "-o", out, "."]
     run(theirs, tree, env)  # fills its token cache
-    report("pack, with no counts remembered: seconds", cold(["pack", "-o", str(out)], tree, env))
-    runs = [(run(ours, tree, env), run(theirs, tree, env)) for _ in range(5)]
+    first = min(cold(["pack", "-o", str(out)], tree, env) for _ in range(3))
+    runs = [(run(ours, tree, env), run(theirs, tree, env)) for _ in range(4)]
     (seconds, memory), (peer_seconds, peer_memory) = (
         map(min, zip(*side, strict=True)) for side in zip(*runs, strict=True)
     )
+    report(f"first pack: times as fast as warm Repomix ({first:.2f} s)", peer_seconds / first, at_least=3)
     report(
         f"pack: times as fast as warm Repomix ({seconds:.2f} s, {peer_seconds:.2f} s)",
         peer_seconds / seconds,
@@ -95,6 +98,9 @@ def bench_map(tree: Path, env: Env) -> None:
     ours = [min(cold(["map"], tree, env) for _ in range(2)), warm(["map"], tree, env)]
     text = subprocess.check_output([SATCHEL, "map"], cwd=tree, env=env, text=True)
     report("map: tokens for a budget of 1,000", tokens.count(text), at_most=1000)
+    with (tree / "django/shortcuts.py").open("a") as file:
+        file.write("\n")
+    report("map, after an edit: seconds", warm(["map"], tree, env, 1))
     python = PEERS / "aider/bin/python"
     steps = [sys.executable, "-m", "venv", PEERS / "aider"], [python, "-m", "pip", "install", "aider-chat==0.86.*"]
     if installed("aider", python.with_name("aider"), *steps):
@@ -110,13 +116,22 @@ def bench_map(tree: Path, env: Env) -> None:
             )
 
 
+def bench_first_find(tree: Path, env: Env, earlier: Path | None) -> None:
+    programs = [SATCHEL, earlier] if earlier else [SATCHEL]
+    ours, *theirs = best(*(partial(cold, ["find", "get_or_create"], tree, env, one) for one in programs), rounds=2)
+    report("first find: seconds", ours)
+    if not theirs:
+        return print("skipped the first find beside version 0.1: it needs --earlier")
+    return report(f"first find: share of version 0.1's time ({theirs[0]:.1f} s)", ours / theirs[0], at_most=0.5)
+
+
 def bench_find(trees: dict[str, Path], env: Env) -> None:
     if not (ripgrep := shutil.which("rg")):
         return print("skipped ripgrep: it is not on PATH")
     for where, tree in trees.items():
-        report(f"find, cold, {where}: seconds", cold(["find", "get_or_create"], tree, env))
-        queries = {"identifier": "get_or_create", "question": QUESTION, "bug report": REPORT}
-        commands = [[ripgrep, "-n", "get_or_create", "."], *([SATCHEL, "find", query] for query in queries.values())]
+        queries = {"identifier": ["get_or_create"], "question": [QUESTION], "bug report": [REPORT]}
+        queries["--refs"] = ["--refs", "django/db/models/query.py:QuerySet.get_or_create"]
+        commands = [[ripgrep, "-n", "get_or_create", "."], *([SATCHEL, "find", *query] for query in queries.values())]
         theirs, *ours = best(*(lambda command=command, tree=tree: run(command, tree, env)[0] for command in commands))
         for kind, seconds in zip(queries, ours, strict=True):
             name = f"find {kind}, {where}: times ripgrep ({seconds * 1000:.0f} ms, {theirs * 1000:.0f} ms)"
@@ -172,9 +187,10 @@ def resident(pid: int) -> int:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--quick", action="store_true", help="skip the issues and the tenfold tree")
+    parser.add_argument("--full", action="store_true", help="also the issues and the tenfold tree")
+    parser.add_argument("--earlier", type=Path, help="the `satchel` program of version 0.1, to compare a first find")
     parser.add_argument("--linux", type=Path, help="Debian's linux-source, unpacked, less the `/*` in its .gitignore")
-    parser.add_argument("--only", choices=["pack", "map", "find", "scale", "linux", "accuracy"])
+    parser.add_argument("--only", choices=["pack", "map", "first", "find", "scale", "linux", "accuracy", "refs"])
     args = parser.parse_args()
     with clean_home() as (home, env):
         plain = release("django==5.2.7")
@@ -183,10 +199,12 @@ def main() -> None:
         parts = {
             "pack": ("", lambda: bench_pack(tree, env)),
             "map": ("", lambda: bench_map(tree, env)),
+            "first": ("", lambda: bench_first_find(tree, env, args.earlier)),
             "find": ("", lambda: bench_find({"in git": tree, "outside git": plain}, env)),
-            "scale": ("a run without --quick" if args.quick else "", lambda: bench_scale(tree, env)),
+            "scale": ("" if args.full else "--full", lambda: bench_scale(tree, env)),
             "linux": ("" if args.linux else "--linux", lambda: bench_linux(args.linux, env)),
-            "accuracy": ("" if data else "--data", lambda: retrieval.accuracy(data, full=not args.quick)),
+            "accuracy": ("" if data else "--data", lambda: retrieval.accuracy(data, full=args.full)),
+            "refs": ("" if data else "--data", lambda: references.accuracy(data)),
         }
         for name, (missing, bench) in parts.items():
             if args.only in (None, name):

@@ -72,4 +72,4 @@ def accuracy(data: Path, *, full: bool) -> None:
             for name in scores[0]:
                 report(f"{len(scores)} {kind}, {part}: {name}", fmean(s[name] for s in scores), at_least=TARGETS[name])
     if not full:
-        print("skipped the issues: they need 58 releases indexed, and so a run without --quick")
+        print("skipped the issues: they need 58 releases indexed, and so --full")

@@ -5,6 +5,7 @@ from support.trees import write
 
 from satchel.base import tokens
 from satchel.code.roles import role_of
+from satchel.mcp import code_tools
 
 
 def hits(done):
@@ -141,3 +142,10 @@ def test_ignore_rules_that_hide_everything_are_named_as_the_cause(shop, satchel)
 )
 def test_a_path_tells_what_a_file_is_for(path, role):
     assert role_of(path) == role
+
+
+def test_the_tool_takes_exact_text_a_pattern_a_path_and_a_page(shop):
+    write(shop, {"lib/many.py": "".join(f"rate_{n} = add_tax({n})\n" for n in range(300))})
+    first, second = (code_tools.find('"= add_tax("', path="lib", page=page) for page in (1, 2))
+    assert "of 300 hits; more on page 2." in first and "rate_0 " in first and "rate_0 " not in second
+    assert code_tools.find(r"/rate_29\d/").endswith("\n10 hits.")

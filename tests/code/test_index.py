@@ -13,7 +13,7 @@ from support.trees import write
 
 from satchel.code.files import count_lines, list_files
 from satchel.code.find.search import find
-from satchel.code.index import progress
+from satchel.code.index import progress, workers
 from satchel.code.index import store as index
 from satchel.code.index.contents import WORDS
 from satchel.code.index.store import index_path, list_symbols
@@ -135,8 +135,6 @@ def test_an_answer_does_not_depend_on_what_was_asked_before(shop, satchel):
 
 
 def test_a_tool_answers_from_what_is_there_while_the_index_is_built(shop, monkeypatch):
-    from satchel.code.index import workers
-
     held, go_on = threading.Event(), threading.Event()
 
     def slowly(root, paths, read):
@@ -149,12 +147,15 @@ def test_a_tool_answers_from_what_is_there_while_the_index_is_built(shop, monkey
     monkeypatch.setattr(workers, "in_parallel", slowly)
     monkeypatch.setattr(progress, "PATIENCE", 0.01)
     before = set(threading.enumerate())
-    assert "still being built" in code_tools.find("total")
-    assert held.wait(60)
-    found, unused = code_tools.find("total"), code_tools.find("Cart.clear", refs=True)
-    go_on.set()
+    try:
+        assert "still being built" in code_tools.find("total")
+        assert held.wait(60)
+        found, unused = code_tools.find("total"), code_tools.find("Cart.clear", refs=True)
+    finally:
+        go_on.set()
     for thread in set(threading.enumerate()) - before:
         thread.join(60)
     assert "still being built (3 of 6 files)" in found and "shop/cart.py" in found
     assert "no answer yet" in unused and "Nothing uses" not in unused
+    monkeypatch.setattr(index, "PARALLEL_FROM", 150)
     assert code_tools.find("exempt").startswith("shop/tax.py")

@@ -33,9 +33,9 @@ async def code_map(agent: Agent, path: str = "") -> str:
     return await asyncio.to_thread(mapping.code_map, agent.host.folder, focus, _share(agent, 1500))
 
 
-async def find(agent: Agent, query: str) -> str:
+async def find(agent: Agent, query: str, page: int = 1) -> str:
     try:
-        return await asyncio.to_thread(finding.find, agent.host.folder, query, _share(agent, 2000))
+        return await asyncio.to_thread(finding.find, agent.host.folder, query, _share(agent, 2000), page=max(page, 1))
     except NotFoundError as error:
         return str(error)
 

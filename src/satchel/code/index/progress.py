@@ -5,22 +5,25 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Condition
 
 from satchel.base.errors import NotFoundError
 
 PATIENCE = 5.0  # seconds
 as_it_stands = ContextVar("as_it_stands", default=False)  # answer without bringing the index up to date
-_under_way: dict[object, tuple[int, int]] = {}  # files done, and files in all
+_under_way: dict[object, tuple[int, int]] = {}  # for each build in this process, the files done and the files in all
+_ended = Condition()
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[int], None]]:
+def progress(total: int, *, is_build: bool) -> Iterator[Callable[[int], None]]:
     """A terminal has one line rewritten. Anything else gets a line now and then, and none for a short wait."""
     is_terminal, told = bool(sys.stderr and sys.stderr.isatty()), time.monotonic()
 
     def tell(done: int) -> None:
         nonlocal told
-        _under_way[tell] = done, total
+        if is_build:
+            _under_way[tell] = done, total
         if is_terminal or (sys.stderr and time.monotonic() - told > PATIENCE):
             start, end = ("\r\x1b[K", "") if is_terminal else ("satchel: ", "\n")
             print(f"{start}Indexing: {done:,} of {total:,} files", end=end, file=sys.stderr, flush=True)
@@ -30,7 +33,9 @@ def progress(total: int) -> Iterator[Callable[[int], None]]:
         tell(0)
         yield tell
     finally:
-        del _under_way[tell]
+        with _ended:
+            _under_way.pop(tell, None)
+            _ended.notify_all()
         if is_terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
@@ -39,14 +44,16 @@ def without_waiting(ask: Callable[[], str]) -> str:
     """If indexing outlasts our patience it goes on in its thread, and the answer is from what is there."""
     from concurrent.futures import ThreadPoolExecutor, wait
 
+    with _ended:
+        _ended.wait_for(lambda: not _under_way, PATIENCE)
     future = None
-    while not (state := list(_under_way.values())):
+    while not (builds := list(_under_way.values())):
         if not future:
             future = (thread := ThreadPoolExecutor(1)).submit(ask)
             thread.shutdown(wait=False)
         if wait([future], PATIENCE).done:
             return future.result()
-    note = f"The index is still being built ({state[0][0]:,} of {state[0][1]:,} files)"
+    note = f"The index is still being built ({builds[0][0]:,} of {builds[0][1]:,} files)"
     token = as_it_stands.set(True)
     try:
         return f"{note}, so this answer is incomplete. Ask again soon.\n{ask()}"

@@ -144,7 +144,7 @@ class Index:
                 self._remove(path)
         paths = [path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp or path in stale]
         paths.sort(key=lambda path: (role_of(path) != "source", path))  # an early answer is from what matters most
-        for step in _in_steps(self.root, paths, partial(read_contents, self.root, needs)):
+        for step in _in_steps(self.root, paths, partial(read_contents, self.root, needs), is_build=True):
             with transaction(self.db):
                 for contents in step:
                     self._put(contents, stamps[contents.path], needs)
@@ -277,7 +277,9 @@ def _key(path: str) -> bytes:
     return path.encode("utf-8", "surrogateescape")
 
 
-def _in_steps(root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]]) -> Iterable[list[Contents]]:
+def _in_steps(
+    root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]], *, is_build: bool = False
+) -> Iterable[list[Contents]]:
     """Groups that are each worth a commit, so that an interrupted run keeps its work."""
     if len(paths) < PARALLEL_FROM:
         yield read(paths)
@@ -286,7 +288,7 @@ def _in_steps(root: Path, paths: list[str], read: Callable[[list[str]], list[Con
 
     step: list[Contents] = []
     done = 0
-    with progress(len(paths)) as tell:
+    with progress(len(paths), is_build=is_build) as tell:
         for number, batch in enumerate(in_parallel(root, paths, read), 1):
             step += batch
             tell(done := done + len(batch))

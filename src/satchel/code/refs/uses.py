@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 from msgspec import Struct
@@ -152,24 +152,23 @@ class UseFinder:
             followed.add((row.id, alias))
             rows = [row]
             if among is None and alias[0] != "_" and EXPORTS in self.resolver.source(row.path).bindings(alias):
-                importers = self._importers(row)
-                rows += importers if alias == "default" else [r for r in self.holders(alias) if r in importers]
+                files = self._importers(row)
+                if alias != "default":  # which an import need not spell
+                    files.intersection_update(self.index.holding(alias))
+                rows += [self.index.files[file] for file in sorted(files)]
             rows = [other for other in rows if (other.id, alias) not in judged]
             judged |= {(other.id, alias) for other in rows}
             self.index.prepare("facts", [other.id for other in rows])
             for other in rows:
                 self._judge_file(uses, other, alias, targets, aliases)
 
-    def _importers(self, row: IndexedFile) -> list[IndexedFile]:
+    def _importers(self, row: IndexedFile) -> set[int]:
+        """The files that may import this one."""
         folder, name = posixpath.split(row.path)
-        files: Iterable[int] = self.index.holding(re.findall(r"\w+", f"_/{row.module}")[-1])
+        files = set(self.index.holding(re.findall(r"\w+", f"_/{row.module}")[-1]))
         if name.startswith(("index.", "__init__.", "mod.", "lib.")):  # `from . import` does not name it
-            files = {
-                *files,
-                *(r.id for r in self.index.files.values() if r.path.startswith(folder.removesuffix("src"))),
-            }
-        rows = (self.index.files[file] for file in sorted(files))
-        return [other for other in rows if other.family == row.family and not other.left_out]
+            files |= {r.id for r in self.index.files.values() if r.path.startswith(folder.removesuffix("src"))}
+        return {f for f in files if self.index.files[f].family == row.family and not self.index.files[f].left_out}
 
 
 def _may_hide(owner: Value, target: Target) -> bool:
