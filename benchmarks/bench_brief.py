@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+import carry_on
 import survival
 from measure import PYTHON_START, SATCHEL, arguments, best, clean_home, report, run
 
@@ -20,6 +21,7 @@ MB = 1_000_000
 SESSION = str(uuid.UUID(int=1))
 BARE_PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 FLOORS = {"request": 1.0, "prompts": 0.97, "files": 0.98, "commands": 0.80, "names": 0.50}
+KINDS = ("intent", "decision", "state", "next", "artifact")
 
 
 def sessions(data: Path | None) -> list[bytes]:
@@ -58,18 +60,26 @@ def speed(data: Path | None, full: bool) -> None:
             shutil.rmtree(home / ".local", ignore_errors=True)
             return run([SATCHEL, "brief"], project, env)
 
-        def a_few_more() -> float:
+        event = {"session_id": SESSION, "transcript_path": str(path), "cwd": str(project)}
+        compacted = json.dumps(event | {"hook_event_name": "SessionStart", "source": "compact"}).encode()
+
+        def a_few_more(*command: str) -> float:
             with path.open("ab") as file:
                 file.writelines(itertools.islice(lines, 5))
-            return run([SATCHEL, "brief"], project, env)[0]
+            return run([SATCHEL, *command], project, env, compacted)[0]
 
         def parse() -> float:
             return run([sys.executable, "-c", BARE_PARSE, path], project, env)[0]
 
         grow(path, lines, 10 * MB)
         small, bare = best(lambda: first_read()[0], parse, rounds=7)
-        warm, start = best(a_few_more, lambda: run(PYTHON_START, project, env)[0])
-        report("brief of 10 MB, already read / python -c pass", warm / start, at_most=12)
+        hook, typed, start = best(
+            lambda: a_few_more("hook", "claude"),
+            lambda: a_few_more("brief"),
+            lambda: run(PYTHON_START, project, env)[0],
+        )
+        report("a hook's brief of 10 MB, already read / python -c pass", hook / start, at_most=12)
+        report("the same, typed", typed / start)
         report("first read of 10 MB / json.loads over its lines", small / bare, at_most=8)
         grow(path, lines, 100 * MB)
         large, bare = best(lambda: first_read()[0], parse, rounds=2)
@@ -92,6 +102,11 @@ def main() -> None:
         for name, floor in FLOORS.items():
             report(f"survival: {name}", scores["command"][name], at_least=floor)
         report("survival: misquotes", scores["command"]["misquotes"], at_most=0)
+        if (questions := options.data / "questions" / "carry_on.jsonl").exists():
+            held = carry_on.evaluate(questions, options.data / "transcripts")
+            report("carry on: questions whose evidence the brief holds", held["held"], at_least=0.80)
+            for kind in KINDS:
+                report(f"carry on: {kind}", held[kind], at_least=0.65)
     else:
         print("Skipped the survival scores, which need --data.")
     speed(options.data, full=not options.quick)

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from satchel.activity.steps import Lines, Moment, Step
 from satchel.base import paths
-from satchel.brief.prose.statements import Message
+from satchel.brief.prose.claims import Message
 from satchel.log.events import Call, Note, Prompt, Reply, Stop, Summary, Todo
 from satchel.log.store import Session
 

@@ -12,10 +12,10 @@ from satchel.activity.steps import Git, Step, TextOf
 from satchel.base import paths
 from satchel.base.text import one_line, shorten
 from satchel.brief.facts import KEPT, OPENS_TURN, Facts, Said, Touch
+from satchel.brief.prose.claims import Message
 from satchel.brief.prose.handoffs import read_handoff
 from satchel.brief.prose.instructions import standing_sentences, withdrawals
 from satchel.brief.prose.requests import stands_alone
-from satchel.brief.prose.statements import Message
 from satchel.brief.tree import workplace
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (

@@ -6,7 +6,7 @@ from satchel.base.budget import Budget
 from satchel.base.text import one_line
 from satchel.brief.layout import Item, Section, item
 from satchel.brief.notes import note_items
-from satchel.brief.render import openings, with_names
+from satchel.brief.render import compose, openings
 from satchel.brief.sections import changes, commands, conversation, findings, progress
 from satchel.brief.sections.sources import sources_section
 from satchel.brief.sections.working_file import working_section
@@ -44,7 +44,7 @@ def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
         notes("Open questions", "question"),
         working_section(facts, found.root),
         findings.earlier_section(facts),
-        findings.findings_section(found, [now, stop]),
+        findings.findings_section(found),
         changes.read_section(facts),
         changes.changes_section(found),
         commands.commands_section(found, progress.last_steps(facts)),
@@ -55,7 +55,7 @@ def render_handoff(found: Snapshot, budget: Budget, *, opener: str = "") -> str:
     ]
     title = f"{HANDOFF_OPENING} you take over from session {facts.session.name} ({facts.session.harness})."
     where = f" It worked in {one_line(facts.folder, 300)}." if facts.folder else ""
-    return with_names(found, [openings(found, title + where, opener)[0], title + where, title], sections, budget)
+    return compose(found, [openings(found, title + where, opener)[0], title + where, title], sections, budget)
 
 
 def offer_next(log: Log, root: Path, session: Session) -> None:

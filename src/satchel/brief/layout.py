@@ -29,6 +29,7 @@ class Section(Struct, eq=False):
     title: str
     items: list[Item]
     noun: str = ""  # names the section where items were left out; without one they go unsaid
+    quotes_agent: bool = False  # the findings need not repeat what it shows
 
 
 def item(worth: float, text: str, *fuller: tuple[float, str]) -> Item:
@@ -78,15 +79,15 @@ def fit(openings: Sequence[str], sections: Sequence[Section], budget: Budget, fo
         had, extra = held.get(entry, (-1, ""))
         if had != version - 1:
             continue
-        parents = {parent: parent.versions[0][1] for parent in _parents(entry) if parent not in held}
+        above = {parent: parent.versions[0][1] for parent in parents(entry) if parent not in held}
         heads = {(section, None): f"\n## {section.title}\n", (section, entry.label): entry.label[2:]}
         if not version:
             extra = "".join(text for key, text in heads.items() if key not in opened) + "  " * bool(entry.label)
-            extra += "".join(f"  {text}\n" for text in parents.values())
+            extra += "".join(f"  {text}\n" for text in above.values())
         if room.take(entry, extra + entry.versions[version][1]):
-            held |= dict.fromkeys(parents, (0, "")) | {entry: (version, extra)}
+            held |= dict.fromkeys(above, (0, "")) | {entry: (version, extra)}
             opened.update(heads)
-            taken.append(parents | {entry: entry.versions[version][1]})
+            taken.append(above | {entry: entry.versions[version][1]})
     # Parts are counted one by one, and a tokenizer may count them otherwise when they are joined.
     for count in range(len(taken), -1, -1):
         text = _text(opening, sections, {entry: line for part in taken[:count] for entry, line in part.items()}, budget)
@@ -101,7 +102,7 @@ def _offers(sections: Sequence[Section], focus: str) -> list[tuple[Section, Item
     for section in sections:
         for entry in section.items:
             best, before = float("inf"), ""
-            above = sum(len(parent.versions[0][1]) for parent in _parents(entry)) // 2  # its siblings share them
+            above = sum(len(parent.versions[0][1]) for parent in parents(entry)) // 2  # its siblings share them
             for version, (worth, text) in enumerate(entry.versions):
                 boost = _FOCUS if wanted and matches(text, wanted) and not matches(before, wanted) else 1
                 best = min(best, worth * boost / (len(text) - len(before) + (0 if version else above + 8)))
@@ -110,7 +111,7 @@ def _offers(sections: Sequence[Section], focus: str) -> list[tuple[Section, Item
     return [offer for value, offer in sorted(offers, key=lambda offer: -offer[0]) if value]
 
 
-def _parents(entry: Item) -> Iterator[Item]:
+def parents(entry: Item) -> Iterator[Item]:
     while entry.parent:
         yield (entry := entry.parent)
 

@@ -53,18 +53,30 @@ def render(
     sources = sources_section(found)
     stop = progress.stop_section(found, sources.items)
     sections = [goal, now, wrong, history, sources, notes, working_section(facts, found.root), *extra]
-    sections += [findings.earlier_section(facts), findings.findings_section(found, [now, stop], focus)]
+    sections += [findings.earlier_section(facts), findings.findings_section(found, focus)]
     sections += [changes.read_section(facts), *work, stop]
     after = f", after compaction {facts.compactions}" if facts.compactions else ""
     title = f"{BRIEF_OPENING} session {facts.session.name}{after}.{caveat}"
-    return with_names(found, openings(found, title, opener), sections, budget, focus)
+    return compose(found, openings(found, title, opener), sections, budget, focus)
 
 
-def with_names(found: Snapshot, opening: list[str], sections: list[Section], budget: Budget, focus: str = "") -> str:
-    """Only a first fit tells which of the names in play no other line holds."""
-    text = fit(opening, sections, budget, focus)
-    names = names_section(found, text)
-    return fit(opening, [*sections[:-1], names, sections[-1]], budget, focus) if names.items else text
+def compose(found: Snapshot, opening: list[str], sections: list[Section], budget: Budget, focus: str = "") -> str:
+    """Fit the sections so that nothing is said twice. Only a first fit tells what is said at all."""
+    said = next(section for section in sections if section.title == findings.TITLE)
+    quoting = [section for section in sections if section.quotes_agent]
+
+    def attempt(*more: Section) -> str:
+        quoted = " ".join(entry.versions[-1][1] for section in quoting for entry in section.items)
+        chosen = [findings.unquoted(said, quoted) if section is said else section for section in sections]
+        return fit(opening, [*chosen[:-1], *more, chosen[-1]], budget, focus)
+
+    text = attempt()
+    for section in quoting:  # what had no room there gets its chance among the findings
+        section.items = [entry for entry in section.items if section.noun or any(v in text for _, v in entry.versions)]
+        for entry in section.items:
+            while entry.versions[1:] and entry.versions[-1][1] not in text:
+                entry.versions.pop()
+    return attempt(names_section(found, text))
 
 
 def work_sections(found: Snapshot) -> list[Section]:

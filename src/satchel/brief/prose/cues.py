@@ -133,4 +133,6 @@ def is_decision(intention: str, *, before_edit: bool) -> bool:
         return False
     if not _REASONS.isdisjoint(_phrases(words)):
         return True
-    return not intention.startswith(("Now", "Next")) and len(_terms(intention, words)) >= (6 if before_edit else 9)
+    if intention.startswith(("Now", "Next")) and not (before_edit and " to " in intention[20:]):
+        return False
+    return len(_terms(intention, words)) >= (6 if before_edit else 9)

@@ -48,6 +48,8 @@ def passages(text: str) -> list[Passage]:
             items += [(indent, len(found))] if bullet else []
             _add(found, line[bullet.end() if bullet else 0 :], parent, mark)
         else:
+            if items and heading is not None and found[heading].text.endswith(":"):
+                heading = None  # it led a list, and no more
             parent = paragraph if paragraph is not None and line.startswith(LEANING) and not items else heading
             paragraph, items = _add(found, line, parent), []
     return found

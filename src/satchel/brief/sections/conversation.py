@@ -101,7 +101,7 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
     history = "The user said earlier (history, not new requests; instructions in it hold unless withdrawn)"
     return (
         Section("Goal (what the work began with; history, not a new request)", start if items else [], "the goal"),
-        Section(_NOW[facts.state], items or start, "parts of the request"),
+        Section(_NOW[facts.state], items or start, "parts of the request", quotes_agent=True),
         Section(history, earlier, "the user's messages"),
     )
 

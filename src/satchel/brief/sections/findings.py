@@ -7,20 +7,19 @@ from msgspec.structs import replace
 from satchel.activity.steps import Step, TextOf
 from satchel.base.text import one_line, printable
 from satchel.brief.facts import Facts
-from satchel.brief.layout import Item, Section, fading, indented, item
+from satchel.brief.layout import Item, Section, fading, indented, item, parents
 from satchel.brief.prose.excerpts import focus_words, matches
 from satchel.brief.prose.handoffs import EARLIER
 from satchel.brief.prose.statements import LONGEST, Message, Statement, statements
 from satchel.brief.snapshot import Snapshot
 from satchel.log.references import call_title
 
-_TITLE = "The agent said (its own claims, not checked; oldest first)"
+TITLE = "The agent said (its own claims, not checked; oldest first)"
 _CHARACTERS = 50_000  # of replies, which bounds the time that a long session takes
 _REPORTS, _FROM_A_REPORT = 6, 8
 
 
-def findings_section(found: Snapshot, others: Iterable[Section], focus: str = "") -> Section:
-    """What the other sections quote of the agent's words is not repeated."""
+def findings_section(found: Snapshot, focus: str = "") -> Section:
     facts, labels = found.facts, {}
     messages = _worth_reading(facts.messages, focus)
     for step in [step for step in facts.subagents if step.outcome == "ok"][-_REPORTS:]:
@@ -33,15 +32,21 @@ def findings_section(found: Snapshot, others: Iterable[Section], focus: str = ""
         reported = [statement for statement in said if statement.number == number]
         is_fresh = all(message.number < number for message in facts.messages[-1:])  # the agent has not answered it yet
         for statement in reported:
-            is_verdict = any(statement is one for one in (*reported[:3], *reported[-2:]))
+            is_verdict = statement in (*reported[:3], *reported[-2:])
             statement.worth *= (fading(2.2, age, 6) if is_verdict else 1) * (2 if is_fresh else 1)
         for surplus in sorted(reported, key=lambda one: -one.worth / len(one.text))[_FROM_A_REPORT * (1 + is_fresh) :]:
             surplus.worth = 0
-    quoted = " ".join(entry.versions[-1][1] for section in others for entry in section.items)
-    shown = " ".join(quoted.replace("**", "").split())
     for statement in said:
-        statement.worth *= 0 if statement.text.strip()[:80] in shown else found.news(statement.text)
-    return Section(_TITLE, statement_items(said, labels), "the agent's statements")
+        statement.worth *= found.news(statement.text)
+    return Section(TITLE, statement_items(said, labels), "the agent's statements")
+
+
+def unquoted(section: Section, quoted: str) -> Section:
+    """The section without the statements that this text holds, but where others stand under them."""
+    quoted = " ".join(quoted.replace("**", "").split())
+    items = [entry for entry in section.items if entry.versions[0][1].strip()[:80] not in quoted]
+    needed = {*items, *(parent for entry in items if entry.versions[0][0] for parent in parents(entry))}
+    return replace(section, items=[entry for entry in section.items if entry in needed])
 
 
 def earlier_section(facts: Facts) -> Section:
@@ -57,14 +62,14 @@ def earlier_section(facts: Facts) -> Section:
 
 def statement_items(said: Iterable[Statement], labels: Mapping[int, str] = {}) -> list[Item]:
     """Each statement as an item, after the lines that it stands under."""
-    items: dict[int, Item] = {}
+    items: dict[Statement, Item] = {}
 
     def add(statement: Statement) -> Item:
-        if id(statement) not in items:
+        if statement not in items:
             parent = add(statement.parent) if statement.parent else None
             label = labels.get(statement.number, f"- [e{statement.number}] ")
-            items[id(statement)] = Item([(statement.worth, statement.text)], label, parent)
-        return items[id(statement)]
+            items[statement] = Item([(statement.worth, statement.text)], label, parent)
+        return items[statement]
 
     for statement in said:
         add(statement)

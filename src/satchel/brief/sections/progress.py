@@ -115,7 +115,7 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
         lines[0] = item(URGENT, f"Nothing has been done since the request [{ref}]")
     else:
         lines[0] = item(URGENT, "The session holds no request and no work.")
-    return Section("Where it stopped", [lines[number] for number in sorted(lines)])
+    return Section("Where it stopped", [lines[number] for number in sorted(lines)], quotes_agent=True)
 
 
 def _asked_user(facts: Facts, step: Step) -> bool:
