@@ -75,6 +75,7 @@ def test_the_users_words_arrive_whatever_becomes_of_the_hook(story, repo, brief,
 def test_a_long_transcript_is_read_from_its_end(story, repo, monkeypatch, until, found):
     for number in range(30):
         story.say("Filler. " * 150).prompt(f"Rename the helper number {number}, with key sk-ant-api03-{'aB3x' * 12}.")
+    story.say("Filler. " * 500).say("Filler. " * 500)
     monkeypatch.setattr(last_resort, "_PART_BYTES", 1000)
     text = last_resort.words_brief(identify(story.path)[0], find_project(repo).log_path, 9500, until)
     assert "## Now\n> Rename the helper number 29," in text and "aB3x" not in text

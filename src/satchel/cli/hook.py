@@ -19,7 +19,7 @@ def main() -> NoReturn:
         run = HookRun("".join(sys.argv[2:3]), DEADLINE_SECONDS)
 
         def prepare() -> None:
-            time.sleep(0.6 * DEADLINE_SECONDS)
+            time.sleep(0.3 * DEADLINE_SECONDS)  # early, since a hook that is slow by then is on a busy machine
             run.prepare_fallback()
 
         def watch() -> None:

@@ -2,22 +2,21 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
-from satchel.base.masking import mask
 from satchel.brief.fold import fold
 from satchel.brief.layout import fit
 from satchel.brief.sections.conversation import request_sections
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import skim
-from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Prompt
-from satchel.log.store import Log, Session, bare_id
+from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Event, Prompt
+from satchel.log.store import Log, Session, bare_id, masked
 
 _PART_BYTES = 1 << 20
 
@@ -26,12 +25,19 @@ def words_brief(transcript: Transcript, log_path: Path, room: int, until: float)
     session = Session(0, bare_id(transcript.session)[:8], transcript.harness, transcript.session, transcript.cwd)
     with ExitStack() as stack:
         try:
-            log = stack.enter_context(Log(log_path, timeout=0.1))
+            log = stack.enter_context(Log(log_path, timeout=0.2))
             session = log.session(transcript.harness, transcript.session) or session
             logged = list(log.events(session, [Prompt]))
         except (sqlite3.Error, SatchelError):
             log, logged = stack.enter_context(Log()), []
-        fresh, is_whole = _unlogged(transcript, lambda key: log.number_of(session, key), until)
+        keys = {prompt.key for prompt in logged}
+
+        def is_logged(key: str) -> bool:
+            with suppress(sqlite3.Error):  # the hook's own thread may be writing
+                return key in keys or bool(log.number_of(session, key))
+            return False
+
+        fresh, is_whole = _unlogged(transcript, is_logged, until)
     facts = fold(session, [*logged, *fresh], [])
     facts.state = "empty"  # whether the request was answered is not known
     opening = (
@@ -42,26 +48,21 @@ def words_brief(transcript: Transcript, log_path: Path, room: int, until: float)
     return fit([opening], request_sections(facts), Budget(size=room)) if facts.said else ""
 
 
-def _unlogged(transcript: Transcript, is_logged: Callable[[str], object], until: float) -> tuple[list[Prompt], bool]:
-    """The prompts that the log lacks, and whether there was time to find them all."""
-    parts: dict[int, list[Prompt]] = {}
+def _unlogged(transcript: Transcript, is_logged: Callable[[str], bool], until: float) -> tuple[list[Event], bool]:
+    """The prompts that the log lacks, and whether there was time to find them all. The latest is always found."""
+    size = transcript.path.stat().st_size if transcript.layout == "lines" else 1
+    parts: dict[int, list[Event]] = {}
     is_whole = True
-    for start in _starts(transcript):
-        if not (is_whole := not parts or time.monotonic() < until):
-            break
+    for start in reversed(range(0, size, _PART_BYTES)):
+        if any(parts.values()) and time.monotonic() > until:
+            is_whole, start = not start, 0  # the goal is at the start
         events = skim(transcript, start, start + _PART_BYTES)
-        parts[start] = [event for event in events if isinstance(event, Prompt) and not is_logged(event.key)]
-        if start and events and is_logged(events[0].key):
-            break  # the log has all before this
-    prompts = {prompt.key: prompt for start in sorted(parts) for prompt in parts[start]}.values()
-    own = (prompt for prompt in prompts if not prompt.text.startswith((BRIEF_OPENING, HANDOFF_OPENING)))
-    return [
-        replace(prompt, text=mask(prompt.text), about=mask(prompt.about), key="not logged yet") for prompt in own
-    ], is_whole
+        parts[start] = [event for event in events if _is_users(event) and not is_logged(event.key)]
+        if not start or (events and is_logged(events[0].key)):  # the log has all before this
+            break
+    prompts = {prompt.key: prompt for start in sorted(parts) for prompt in parts[start]}
+    return [replace(masked(prompt), key="not logged yet") for prompt in prompts.values()], is_whole
 
 
-def _starts(transcript: Transcript) -> Iterator[int]:
-    """Where each part begins: the end holds the request and the start the goal, so they come first."""
-    size = transcript.path.stat().st_size if transcript.layout == "lines" else 0
-    starts = range((size - 1) // _PART_BYTES * _PART_BYTES, 0, -_PART_BYTES)
-    yield from (*starts[:1], 0, *starts[1:])
+def _is_users(event: Event) -> bool:
+    return isinstance(event, Prompt) and not event.text.lstrip('"').startswith((BRIEF_OPENING, HANDOFF_OPENING))

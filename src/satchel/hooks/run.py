@@ -55,7 +55,7 @@ class HookRun:
     def prepare_fallback(self) -> None:
         if (call := self.call) and call.last_resort and not call.fallback:
             with suppress(Exception):  # the fault that led here is the one to report
-                text = call.last_resort(self.began + 0.85 * self.seconds)
+                text = call.last_resort(self.began + 0.6 * self.seconds)
                 call.fallback = call.fallback or text
 
     def give_up(self, error: str) -> bytes:
