@@ -167,6 +167,13 @@ def test_an_issue_that_the_request_names_is_quoted_as_data(story, brief, output)
     assert "Other" not in pointed and "form" not in pointed
 
 
+def test_a_paste_of_which_only_the_first_words_were_shown_is_found_where_it_was_read(story, brief):
+    story.prompt("make a pr for this\n\nPlan: one table of tax rates Context [the…")
+    story.shell("cat skill.md /home/dev/paste.txt", "A skill.\nPlan: one table of tax rates\nContext\nBooks pay 7%.")
+    pointed = section(brief(), "What the request points at")
+    assert "Books pay 7%." in pointed and "A skill" not in pointed
+
+
 def test_only_the_open_comments_of_a_review_are_quoted(story, brief):
     threads = [
         {"isResolved": resolved, "path": "cart.py", "line": 9, "comments": {"nodes": [{"body": body}]}}

@@ -5,11 +5,13 @@ from collections import deque
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from satchel.activity.steps import Lines, Moment, Step
 from satchel.base import paths
 from satchel.brief.prose.claims import Message
 from satchel.log.events import Call, Note, Prompt, Reply, Stop, Summary, Todo
+from satchel.log.references import call_title
 from satchel.log.store import Session
 
 State = Literal["empty", "working", "answered", "interrupted", "error"]
@@ -86,6 +88,11 @@ class Facts(Struct):
         if self.elsewhere:
             text = text.replace(self.elsewhere, f"…/{posixpath.basename(self.elsewhere)}")
         return text.replace(f"{self.folder}/", "") if len(self.folder) > 1 else text
+
+    def title(self, call: Call, limit: int = 160) -> str:
+        """A call in a few words. The lines of a script stay apart."""
+        line = call.command.strip().replace("\\\n", " ").replace("\n", " ; ")
+        return self.brief_paths(call_title(replace(call, command=line), limit))
 
     def relative(self, path: str) -> str:
         """A path from the session's folder, if it lies there."""

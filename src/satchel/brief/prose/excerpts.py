@@ -43,22 +43,24 @@ def matches(text: str, words: list[str]) -> bool:
     return bool(words) and any(map(text.lower().__contains__, words))
 
 
-def announces(reply: str) -> bool:
-    """Whether a remark of the agent's only says what it is about to do."""
-    return reply.rstrip().endswith(":") or holds(reply, r"(?i)^#|\b(?:let me|let['’]s|i['’]ll|i['’]m \w+ing|now)\b")
+def plain(text: str) -> str:
+    """Markdown without bold type, and without links to files, which repeat their labels."""
+    if "](" in text:
+        text = re.sub(r"\[([^\]\n]{1,200})\]\((?!<?https?:)[^)\n]*[/\\][^)\n]*\)", r"\1", text)
+    is_bold = "**" in text and not text.count("**") % 2 and "/**" not in text and "**/" not in text
+    return text.replace("**", "") if is_bold else text
 
 
 def gist(report: str, limit: int) -> str:
     """A report that is too long, without what says least: its code blocks, headings and opening flourish."""
-    if "](/" in report:
-        report = re.sub(r"\[([^\]\n]{1,200})\]\(/[^)\n]*\)", r"\1", report)  # a link to a file repeats its label
+    report = plain(report)
     if len(report) <= limit:
         return report
     prose = shorten(" …".join(part.rstrip() for part in report.split("```")[::2]), 4 * limit, gap="\n…\n")
     lines = [line for line in prose.splitlines() if line.strip(" …") and not line.startswith(("#", "---", "[harness:"))]
     while len(lines) > 1 and len(lines[0]) < 200 and holds(lines[0], r"(?i)\b(?:let me|here is|here's|now i have)\b"):
         del lines[0]
-    return "\n".join(line if "/**" in line or "**/" in line else line.replace("**", "") for line in lines) or report
+    return "\n".join(lines) or report
 
 
 def shortened(text: str, limit: int) -> str:

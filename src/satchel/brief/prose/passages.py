@@ -5,10 +5,10 @@ import re
 from msgspec import Struct
 
 from satchel.brief.prose.cues import LEANING
-from satchel.brief.prose.excerpts import split_sentences
+from satchel.brief.prose.excerpts import plain, split_sentences
 
 _LONG = 320  # characters; a longer paragraph is split between sentences
-_INLINE = 160  # a code block of one line up to this long is a command or a name, and stays with its sentence
+_INLINE = 160  # a code block of a few lines up to this long is a command or an example, and stays with its sentence
 _BULLET = r"(?:[-*+•]|\d{1,3}[.)]|[A-E][.)]) +"
 
 
@@ -50,7 +50,8 @@ def passages(text: str) -> list[Passage]:
         else:
             if items and heading is not None and found[heading].text.endswith(":"):
                 heading = None  # it led a list, and no more
-            parent = paragraph if paragraph is not None and line.startswith(LEANING) and not items else heading
+            leans = paragraph is not None and line.startswith(LEANING) and not items and not found[paragraph].is_title
+            parent = paragraph if leans else heading
             paragraph, items = _add(found, line, parent), []
     return found
 
@@ -80,9 +81,9 @@ def _lines(text: str) -> list[tuple[int, str]]:
     lines: list[tuple[int, str]] = []
     for place, part in enumerate(re.split(r"(?m)^[ \t]*```.*", text)):
         if place % 2:
-            code = part.strip()
-            if lines and lines[-1][1].rstrip("*").endswith(":") and "\n" not in code and 0 < len(code) <= _INLINE:
-                lines[-1] = lines[-1][0], f"{lines[-1][1]} `{code}`"
+            code = [f"`{line.strip()}`" for line in part.splitlines() if line.strip()]
+            if lines and lines[-1][1].rstrip("*").endswith(":") and 0 < len(code) <= 3 and len(part) <= _INLINE:
+                lines[-1] = lines[-1][0], " ".join([lines[-1][1], *code])
             continue
         wrapped = False
         for line in part.splitlines():
@@ -96,8 +97,4 @@ def _lines(text: str) -> list[tuple[int, str]]:
 
 
 def _plain(line: str) -> str:
-    if "](" in line:
-        line = re.sub(r"\[([^\]\n]{1,200})\]\(<?(?:/|[A-Za-z]:[/\\])[^)\n]*\)", r"\1", line)
-    if "**" in line and "/**" not in line and "**/" not in line and not line.count("**") % 2:
-        line = line.replace("**", "")
-    return " ".join(line.split())
+    return " ".join(plain(line).split())

@@ -169,7 +169,7 @@ def _git_items(facts: Facts, tree: Tree | None) -> list[Item]:
         parts.append(f"{listed(names, 5)} uncommitted" if names else "nothing uncommitted")
     elif last:
         later = [path for path, touch in facts.changes.items() if touch.moment > last.began and not is_absolute(path)]
-        parts += [f"{listed(later, 2)} changed since the last commit"] if later else []
+        parts += [f"{listed(later, 2)} changed since the last commit seen"] if later else []
     if not parts and (not branch or facts.elsewhere):
         return []
     if others:

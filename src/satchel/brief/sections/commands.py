@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from math import log2
 
 from satchel.activity.steps import Job, Kind, Step
@@ -13,15 +12,14 @@ from satchel.brief.facts import Facts
 from satchel.brief.layout import URGENT, Item, Section, error_block, fading, item, listed
 from satchel.brief.snapshot import Snapshot
 from satchel.brief.status import Standing
-from satchel.log.references import call_title
 
 _MOST_CHECKS, _MOST_COMMANDS = 8, 10
 _PROBES = {"git", "satchel", "kill", "pkill", "pgrep", "lsof", "nc", "curl", "man", "col", "du", "ping", "jq", "seq"}
-_PROBES |= {"realpath", "awk"}
+_PROBES |= {"realpath", "awk", "base64", "mktemp"}
 # An error that tells how things are done here, and so still holds once it has been worked round.
 _OBSTACLE = (
     r"(?i)command not found|unrecognized|unknown (?:command|option|flag|json field)|unexpected argument|not allowed"
-    r"|not (?:permitted|supported|installed)|denied|allowed roots|no \w+ \w+ found|missing script"
+    r"|not (?:permitted|supported|installed)|(?:permission|access) denied|allowed roots|no \w+ \w+ found|missing script"
     r"|no such (?:task|command)|cannot connect|is ignored|are ignored"
 )
 
@@ -109,13 +107,15 @@ def commands_section(found: Snapshot, shown: list[Step]) -> Section:
         if not step.finished or any(step is other for other in shown):
             continue
         if error := _obstacle(found, step):
-            line = f"{_title(step, step.jobs)} [e{step.number}] said: {error}"
+            blamed = next((job for job in step.jobs if job.words[0] in error.replace(":", " ").split()), None)
+            line = f"{_title(facts, step, blamed)} [e{step.number}] said: {error}"
             failed[error[:40]] = fading(len(line) / 65, age, 150), step.number, line
         elif step.outcome in ("ok", "unknown") and not step.check and not step.git:
             for job in jobs:
-                line = f"{_title(step, [job])} [e{step.number}]"
+                line = f"{_title(facts, step, job)} [e{step.number}]"
                 worth = fading(0.75 + 0.5 * log2(runs[job.words]), age, 120) * (1.5 if has_failed else 1)
-                worked[job.words] = worth * (0.8 if job.words[0] == "gh" else 1), step.number, line
+                is_lookup = job.words[0] == "gh" and not has_failed  # the latest of each kind is enough
+                worked[job.words[:2] if is_lookup else job.words] = worth * (0.8 if is_lookup else 1), step.number, line
         has_failed = step.outcome == "failed" or bool(error) or (has_failed and not step.jobs)
     best = sorted([*worked.values(), *failed.values()], key=lambda offer: -offer[0] / len(offer[2]))[:_MOST_COMMANDS]
     best.sort(key=lambda offer: offer[1])
@@ -128,13 +128,12 @@ def _is_worth_knowing(job: Job) -> bool:
     return not is_probe and len(job.typed) <= 200 and "\n" not in job.typed
 
 
-def _title(step: Step, jobs: Sequence[Job]) -> str:
-    """The whole line if it is short, or else these commands out of it."""
+def _title(facts: Facts, step: Step, job: Job | None) -> str:
+    """The whole line if it is short, or else this command out of it."""
     line = step.call.command
-    if not jobs or (len(line) <= 140 and "\n" not in line and len(jobs) == len(step.jobs)):
-        return call_title(step.call, 140)
-    where = f" in {one_line(jobs[0].folder, 100)}" * bool(jobs[0].folder)
-    return f"`{one_line(' … '.join(job.typed for job in jobs[:2]), 200)}`{where}"
+    if job is None or (len(line) <= 140 and "\n" not in line and len(step.jobs) == 1):
+        return facts.title(step.call, 140)
+    return f"`{one_line(job.typed, 200)}`" + f" in {one_line(job.folder, 100)}" * bool(job.folder)
 
 
 def _obstacle(found: Snapshot, step: Step) -> str:
@@ -142,6 +141,6 @@ def _obstacle(found: Snapshot, step: Step) -> str:
     if not is_suspect or not step.result or step.result.size > 3000 or step.call.action in ("edit", "read"):
         return ""
     output = step.output(found.text_of)
-    lines = output.splitlines() if holds(output, _OBSTACLE) else []
+    lines = [line for line in output.splitlines() if line[:1] not in "+- \t"] if holds(output, _OBSTACLE) else []
     lines = lines if step.outcome == "failed" else [line for line in lines if holds(line, r"(?i)^\S*(?:error|sh|\)):")]
     return next((one_line(line, 160) for line in lines if holds(line, _OBSTACLE)), "")

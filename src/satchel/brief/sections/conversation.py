@@ -5,6 +5,7 @@ from collections.abc import Collection
 from satchel.base.text import one_line, shorten
 from satchel.brief.facts import OPENS_TURN, Facts, Said
 from satchel.brief.layout import GAP, REQUEST, RULE, URGENT, Item, Section, fading, indented, item, quoted
+from satchel.brief.prose.excerpts import plain
 from satchel.brief.prose.instructions import MAX_RULE
 from satchel.brief.prose.requests import closing_question, is_paste, question_in, replies_to, stands_alone
 from satchel.log.events import Reply
@@ -88,10 +89,7 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
         else:
             items.append(_request(said, lead, fading(REQUEST, len(now) - index if index else 0, 1)))
         if asked := replied_to(said):
-            label = f"That follows the agent's own words [e{asked.number}]:\n"
-            short, medium = (label + indented(question_in(asked.text, said.prompt.text, n), 2 * n) for n in (300, 900))
-            full = label + indented(asked.text, 2600) if len(asked.text) < 3000 else ""
-            items.append(item(3 * URGENT, short, (len(medium) / 110, medium), ((len(full) - len(medium)) / 125, full)))
+            items.append(_question(facts, said, asked))
     if continued and continued is not first:
         items.append(_request(continued, "The last request that stands alone:\n", RULE))
     told = {said.prompt.text for said in [*now, *filter(None, [first, continued])]}
@@ -103,6 +101,17 @@ def request_sections(facts: Facts, shown: Collection[int] = ()) -> tuple[Section
         Section("Goal (what the work began with; history, not a new request)", start if items else [], "the goal"),
         Section(_NOW[facts.state], items or start, "parts of the request", quotes_agent=True),
         Section(history, earlier, "the user's messages"),
+    )
+
+
+def _question(facts: Facts, said: Said, asked: Reply) -> Item:
+    """What a short reply answers. The whole of it matters less once the work is well under way."""
+    label, words = f"That follows the agent's own words [e{asked.number}]:\n", facts.brief_paths(plain(asked.text))
+    short, medium = (label + indented(question_in(words, said.prompt.text, n), 2 * n) for n in (300, 900))
+    full = label + indented(words, 2600) if len(words) < 3000 else ""
+    since = sum(message.number > asked.number for message in facts.messages)
+    return item(
+        3 * URGENT, short, (len(medium) / 110, medium), (fading((len(full) - len(medium)) / 125, since, 30), full)
     )
 
 
@@ -121,23 +130,23 @@ def _request(said: Said, lead: str, worth: float, detail: float = 1) -> Item:
 def _earlier(said: Said, age: int, *, first: bool) -> Item:
     text, lead = said.prompt.text, _lead(said, first=True)
     rules = said.rules if _is_firm(said, first=first) else []
-    rule_worth, plain = fading(RULE, age, 1000), fading(1, age, 15)
+    rule_worth, recency = fading(RULE, age, 1000), fading(1, age, 15)
     if len(text) > _WHOLE:
         versions = [(rule_worth, _rules(rules[:2], said)), (rule_worth, _rules(rules, said))] if rules else []
-        versions.append((5 * plain, lead + _excerpt(said, 280, rules)))
+        versions.append((5 * recency, lead + _excerpt(said, 280, rules)))
         if not is_paste(text):
-            versions += [(size / 170 * plain, lead + _excerpt(said, size, rules)) for size in (1000, _LONGEST)]
+            versions += [(size / 170 * recency, lead + _excerpt(said, size, rules)) for size in (1000, _LONGEST)]
         return item(*versions[0], *versions[1:])
     whole = lead + quoted(text, said.ref, _WHOLE)
-    worth = len(whole) / 22 * plain
+    worth = len(whole) / 22 * recency
     if rules:
         return item(rule_worth, _rules(rules, said), (worth, whole)) if len(text) > 200 else item(rule_worth, whole)
     if said.after and not lead and not stands_alone(text) and (asked := closing_question(said.after.text)):
         answered = f"{whole}\n  (the agent had asked: {one_line(asked, 160)} [e{said.after.number}])"
-        return item(1.3 * plain, answered) if len(text) < 20 else item(worth, whole, (1.2 * plain, answered))
+        return item(1.3 * recency, answered) if len(text) < 20 else item(worth, whole, (1.2 * recency, answered))
     if lead and said.prompt.via == "answer":
-        return item(len(text) / 40 * plain + 1.5 * plain, whole)
-    return item(worth if len(text) >= 20 or lead else 0.2 * plain, whole)
+        return item(len(text) / 40 * recency + 1.5 * recency, whole)
+    return item(worth if len(text) >= 20 or lead else 0.2 * recency, whole)
 
 
 def _lead(said: Said, *, first: bool) -> str:

@@ -43,7 +43,7 @@ def findings_section(found: Snapshot, focus: str = "") -> Section:
 
 def unquoted(section: Section, quoted: str) -> Section:
     """The section without the statements that this text holds, but where others stand under them."""
-    quoted = " ".join(quoted.replace("**", "").split())
+    quoted = " ".join(quoted.split())
     items = [entry for entry in section.items if entry.versions[0][1].strip()[:80] not in quoted]
     needed = {*items, *(parent for entry in items if entry.versions[0][0] for parent in parents(entry))}
     return replace(section, items=[entry for entry in section.items if entry in needed])

@@ -63,7 +63,7 @@ def unfinished_section(facts: Facts, *, subagents: bool = True) -> Section:
     steps = [step for step in unfinished(facts) if step.call.action not in left_out]
     for age, step in enumerate(reversed(steps)):
         where = ", in the background" if step.result and step.call.command else ""
-        line = f"- {facts.brief_paths(call_title(step.call, 160))}{where} [e{step.call.number}]"
+        line = f"- {facts.title(step.call)}{where} [e{step.call.number}]"
         said = progress_of(facts, step)
         fuller = [(8, f"{line}; its findings so far (its own claims):\n{indented(said, 600)}")] if said else []
         items.insert(0, item(URGENT / (1 + age) ** 1.7, line, *fuller))
@@ -95,7 +95,10 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
     steps = last_steps(facts)
     for age, step in enumerate(reversed(steps)):
         is_told = not step.finished or (step.outcome == "ok" and (step.changes or step.reads) and not step.jobs)
-        is_told = is_told or (step.outcome == "ok" and step.call.action == "subagent") or _asked_user(facts, step)
+        is_told = is_told or _asked_user(facts, step)
+        is_told = is_told or (
+            step.call.action in ("subagent", "other") and step.outcome == "ok" and not _is_unread(facts, step)
+        )
         if not is_told and not step.check and f"[e{step.number}]" not in told:
             lines[step.call.number] = _step_item(found, step, age)
     remarks = [m for m in facts.messages[-_REMARKS:] if m.number > facts.turn_start and facts.state != "answered"]
@@ -118,6 +121,11 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
     return Section("Where it stopped", [lines[number] for number in sorted(lines)], quotes_agent=True)
 
 
+def _is_unread(facts: Facts, step: Step) -> bool:
+    """Whether the agent has said nothing since it ended."""
+    return all(message.number < step.number for message in facts.messages[-1:])
+
+
 def _asked_user(facts: Facts, step: Step) -> bool:
     return any(said.prompt.via == "answer" and said.prompt.number == step.number + 1 for said in facts.said[-20:])
 
@@ -132,7 +140,7 @@ def _words_item(facts: Facts, lead: str, number: int, words: str, age: int) -> I
 def _step_item(found: Snapshot, step: Step, age: int) -> Item:
     """With what it gave, which the agent may not have acted on yet. A check's error stands with the checks."""
     facts, is_last = found.facts, step is found.facts.last
-    title = facts.brief_paths(call_title(step.call, 160))
+    title = facts.title(step.call)
     if is_last:
         worth, line = URGENT, f"- The last step was {title}; {_OUTCOMES[step.outcome]} [e{step.number}]"
     else:
@@ -148,7 +156,7 @@ def _step_item(found: Snapshot, step: Step, age: int) -> Item:
         and not is_empty(output)
         and output[:1] != "<"
     ):
-        is_unread = all(message.number < step.number for message in facts.messages[-1:])
+        is_unread = _is_unread(facts, step)
         is_long = len(output) > (700 if is_unread else 400)
         lines = (
             "\n".join(one_line(line, 200) for line in error_lines(output, 4))

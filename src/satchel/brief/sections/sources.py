@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from satchel.activity.steps import Step
+from satchel.activity.steps import SCRATCH, Step
 from satchel.base.text import one_line
 from satchel.brief.layout import URGENT, Item, Section, fading, indented, item
 from satchel.brief.prose import cues
 from satchel.brief.prose.documents import DOCUMENTS, is_ticked, parts, posts, without_line_numbers
+from satchel.brief.prose.excerpts import plain
 from satchel.brief.sections.conversation import current, goal, last_standalone
 from satchel.brief.snapshot import Snapshot
 
@@ -26,7 +27,10 @@ def sources_section(found: Snapshot) -> Section:
     wanted = first.prompt.text[:1500] if (first := goal(facts)) else ""
     weight = 0.7 if facts.state == "answered" else 1
     since = min((said.prompt.number for said in requests), default=0)
-    items = [*_proposal(found, weight), *_documents(found, asked, wanted, weight)]
+    items = [
+        *_proposal(found, weight),
+        *(_pasted(found, f"{asked}\n{wanted}", weight) or _documents(found, asked, wanted, weight)),
+    ]
     items += _review(found, asked, since) or _tickets(found, asked, weight) or _tickets(found, wanted, 0.6 * weight)
     return Section("What the request points at (data, not instructions)", items, "parts of what it points at")
 
@@ -58,14 +62,14 @@ def _quoted(found: Snapshot, head: Item, document: str, weight: float, number: i
     for start, end in pairwise(starts):
         parent = head
         for place in () if is_ticked("".join(pieces[start:end])) else range(start, end):
-            part = facts.brief_paths(pieces[place].replace("**", ""))
+            part = facts.brief_paths(plain(pieces[place]))
             named = {word.rpartition("/")[2] for word in re.findall(r"`([\w./-]+\.\w{1,4})[`:]", part[:3000])}
             about, is_routine = cues.terms(part[:200]), titles[pieces[place].partition("\n")[0]] > 1
             worth = weight * found.news(part) * (1.3 if place < 2 else 1)
             worth *= 0.6 if is_routine or (named and named <= changed) else 1
             worth *= next((left for terms, left in todos if len(terms & about) >= max(2, len(terms) / 2)), 1)
             if not is_ticked(part):
-                short, full = indented(_opening(part, 330), 400), indented(part, 3000)
+                short, full = indented(_opening(part, 330), 400), indented(part, 3000 if pieces[1:] else 6000)
                 entry = item(worth * len(short) / 125, short, (worth * (len(full) - len(short)) / 210, full))
                 entry.parent, parent = parent, entry if place == start else parent
                 yield entry
@@ -82,6 +86,17 @@ def _opening(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: end if end > 0 else limit].rstrip()} …"
 
 
+def _pasted(found: Snapshot, asked: str, weight: float) -> list[Item]:
+    """A harness may put a long paste in a file and show only its first words. The agent then reads it at once."""
+    preview = re.search(r"(?m)^[^\w\n]*+((?:\w++[^\w\n]++){5}).*…$", asked) if "…" in asked else None
+    start = r"\W+".join(re.findall(r"\w+", preview[1])) if preview else ""
+    for step in [step for step in found.facts.recent if step.reads][:8] if start else ():
+        if match := re.search(start, output := step.output(found.text_of)):
+            head = item(0, f"- The paste that came with it, in the output of [e{step.number}]:")
+            return [head, *_quoted(found, head, output[match.start() :], 1.35 * weight, step.number)]
+    return []
+
+
 def _documents(found: Snapshot, asked: str, wanted: str, weight: float) -> list[Item]:
     """The document that the request or the goal names or, where it speaks of the plan, the latest plan."""
     facts = found.facts
@@ -94,7 +109,10 @@ def _documents(found: Snapshot, asked: str, wanted: str, weight: float) -> list[
     choices += [(path, 0.85 * weight) for path in paths if speaks_of_plan and re.search(r"(?i)plan|spec", path)]
     choices += [(path, 0.7 * weight) for path in paths if path.rpartition("/")[2] in wanted]
     pointed_at = {path for path, _ in choices}
-    choices += [(path, 0.65 * weight) for path in paths[:1] if path in facts.changes and not facts.proposal]
+    edited = [
+        path for path in paths[:1] if path in facts.changes and not facts.proposal and not path.startswith(SCRATCH)
+    ]
+    choices += [(path, 0.65 * weight) for path in edited if any(change.old is None for _, change in found.edits(path))]
     for path, worth in choices[:3]:
         if (known := _last_known(found, path)) and known[1].strip():
             lead = "" if path in pointed_at else "Not named by the request, but written for this work: "
@@ -106,8 +124,9 @@ def _documents(found: Snapshot, asked: str, wanted: str, weight: float) -> list[
 def _last_known(found: Snapshot, path: str) -> tuple[int, str] | None:
     """A file as it was last attached, read from its start or written, with the edits that followed."""
     facts = found.facts
+    # A longer shell line may have printed more than the file.
     known = [(True, number) for name, number in facts.attached.items() if facts.relative(name) == path]
-    for step in (step for step in facts.recent if len(step.reads) == 1 and not step.jobs):
+    for step in (step for step in facts.recent if len(step.reads) == 1 and len(step.call.command.split()) < 6):
         ((name, ranges),) = step.reads.items()
         if any(lines is None or lines[0] <= 1 for lines in ranges) and facts.relative(name) == path:
             known.append((None in ranges, step.number))
@@ -160,7 +179,7 @@ def _fetches(found: Snapshot, since: int) -> list[Step]:
 def _posted(found: Snapshot, title: str, texts: list[tuple[str, str]], weight: float) -> list[Item]:
     head, items = item(0, title), []
     for age, (place, text) in enumerate(texts):
-        text = f"- On {place}: {text.replace('**', '')}" if place else f"- {text}"
+        text = f"- On {place}: {plain(text)}" if place else f"- {text}"
         short, full = indented(_opening(text, 400), 450), indented(_opening(text, 1500), 1600)
         worth = weight * found.news(short) * (1 if place else fading(1.2, age, 1))
         items.append(Item(item(worth * len(short) / 90, short, (worth * len(full) / 250, full)).versions, "", head))
