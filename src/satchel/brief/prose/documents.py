@@ -55,7 +55,7 @@ def _posts(value: Any, place: str) -> Iterator[tuple[str, str]]:
             place = value["path"] + (f":{value['line']}" if isinstance(value.get("line"), int) else "")
         texts = (value.get(name) for name in ("title", "body", "bodyText", "description"))
         if value.get("body") or value.get("bodyText") or value.get("title"):
-            yield place, re.sub(_MARKUP, "", "\n".join(text for text in texts if isinstance(text, str))).strip()
+            yield place, re.sub(_MARKUP, "", "\n".join(text[:8000] for text in texts if isinstance(text, str))).strip()
         value = list(value.values())
     for inner in value if isinstance(value, list) else ():
         yield from _posts(inner, place)
