@@ -175,7 +175,7 @@ def opencode_does_two_runs(agent):
     assert [(run["checks"], run["window"]) for run in shown["runs"]] == [("passed", 200_000)] * 2
     logs = agent.satchel("task", "logs", "1")
     write(OUT / "logs.txt", logs)
-    assert re.search(r"`python3 -m unittest -q`\n\[e\d+\] output \(data\), failed", logs), logs
+    assert re.search(r"`python3 -m unittest -q`\n\[e\d+\] output \(data\): failed", logs), logs
 
 
 def test_opencode_over_acp(tmp_path):
