@@ -15,7 +15,7 @@ from satchel.tasks.store.database import Database
 TABLES = ("tasks", "dependencies", "runs", "events", "work", "plans", "items", "reports", "polls")
 
 
-def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_statement(monkeypatch, satchel):
+def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_write(monkeypatch, satchel):
     with closing(sqlite3.connect(":memory:")) as dump:
         dump.executescript((Path(__file__).parents[1] / "stored" / "tasks-1.sql").read_text(encoding="utf-8"))
         dump.row_factory = sqlite3.Row
@@ -29,7 +29,7 @@ def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_statement(monkey
                     for row in old[table]:
                         db.insert(table, **row)
         kills = subprocess.run([sys.executable, "-P", migration.__file__], capture_output=True, check=True, timeout=600)
-        assert int(kills.stdout) > 20
+        assert int(kills.stdout) > 15
         with Database() as db:
             for table, rows in old.items():
                 for name in (table, f"satchel_copy1_{table}"):

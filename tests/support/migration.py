@@ -1,4 +1,4 @@
-"""Opens the task database again and again, killed one SQL statement later each time, and prints how often."""
+"""Opens the task database again and again, killed one write later each time, and prints how often."""
 
 import os
 import signal
@@ -11,7 +11,12 @@ from satchel.tasks.store.database import Database
 
 def open_and_die_after(statements):
     left = count(statements, -1)
-    sa.event.listen(sa.Engine, "after_cursor_execute", lambda *_: next(left) or os.kill(os.getpid(), signal.SIGKILL))
+
+    @sa.event.listens_for(sa.Engine, "after_cursor_execute")
+    def die(connection, cursor, statement, *_):
+        if not statement.startswith("SELECT") and not next(left):
+            os.kill(os.getpid(), signal.SIGKILL)
+
     Database()
     os._exit(0)
 

@@ -23,6 +23,7 @@ def test_sessions_recall_why_and_usage_reach_the_runs(db, repo, run, model, satc
     continue_task(db, 1, "Is that all?")
     finish(db, 1)
     assert names(satchel) == ["task1-run1", "task1-run2"]
+    assert json.loads(satchel("sessions", "--everywhere", "--json").stdout)["sessions"][0]["project"] == str(repo)
     found = json.loads(satchel("recall", "--all", "pelican", "--json").stdout)
     assert [hit["ref"] for hit in found["hits"]] == ["task1-run1:e3"]  # the next run's opening is no copy of it
     assert "pelican tax" in satchel("task", "logs", 1, "task1-run1:e3").stdout
@@ -105,3 +106,12 @@ def test_forget_reaches_a_request_that_was_retried_or_never_ran(db, repo, add, m
     assert (holding("Mind the Pelican-77"), bool(holding("Mind the Heron-88"))) == ([], True)
     satchel("forget", "--before", "0d")
     assert "Heron-88" not in satchel("task", "show", 2).stdout
+
+
+def test_a_task_follows_its_project_when_that_moves(db, repo, run, satchel, monkeypatch):
+    run("$ touch one # Pelican-77")
+    monkeypatch.chdir(repo.rename(repo.with_name("store")))
+    assert satchel("forget", "task1-run1").returncode == 0
+    assert "Pelican" not in satchel("task", "show", 1, "--json").stdout
+    continue_task(db, 1, "$ cp one two")
+    assert (finish(db, 1).state, names(satchel)) == ("done", ["task1-run2"])

@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 import pytest
 from support import migration
+from support.storage import holding, sql
 
 from satchel.tasks.config import tasks_folder
 from satchel.tasks.store.database import Database
@@ -72,7 +73,7 @@ def test_the_plan_is_shown_whole(stored, satchel):
     ]
 
 
-def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_statement(stored):
+def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_write(stored):
     kills = subprocess.run([sys.executable, "-P", migration.__file__], capture_output=True, check=True, timeout=300)
     assert int(kills.stdout) > 8
     with Database() as db, closing(sqlite3.connect(tasks_folder() / "tasks.db.copy1")) as copy:
@@ -82,6 +83,16 @@ def test_a_migration_makes_a_copy_and_survives_a_kill_after_any_statement(stored
             new = [row._asdict() for row in db.rows(f"SELECT * FROM {table}")]
             assert [{key: row[key] for key in old[0]} for row in new] == old
     assert (tasks_folder() / "tasks.db.copy1").stat().st_mode & 0o077 == 0
+
+
+def test_a_migration_masks_what_the_older_format_kept(stored):
+    secret = "ghp_" + "a1" * 18
+    path = tasks_folder() / "tasks.db"
+    sql(path, "UPDATE runs SET prompt = prompt || ?1, reply = ?1 WHERE task = 1", f" {secret}")
+    sql(path, "UPDATE work SET diff = ?", secret)
+    sql(path, "UPDATE events SET data = json_set(data, '$.text', ?) WHERE number = 3", secret)
+    with Database() as db:
+        assert holding(secret) == [] and len(all_entries(db, 1)) == len(stored("SELECT * FROM events WHERE task = 1"))
 
 
 def test_the_engine_takes_up_the_run_that_was_in_flight(stored, satchel):

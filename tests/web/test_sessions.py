@@ -77,6 +77,12 @@ def test_an_edit_is_a_diff_and_the_fill_stands_beside_it(client, logged):
     assert '<meter max="200000" value="42000"' in text
 
 
+def test_a_reply_after_a_compaction_has_the_fill_after_it(client, logged):
+    before, after = (Usage(request=str(fill), fill=fill) for fill in (150_000, 20_000))
+    address = logged(Prompt(text="Go"), before, Compaction(), Reply(text="On"), Thought(), Thought(), after)
+    assert re.findall(r'<meter max="\d+" value="(\d+)', client.get(address).text) == ["150000", "20000"]
+
+
 def test_each_compaction_is_checked_against_what_had_happened_by_then(client, logged, satchel):
     claim = "All tests pass."
     address = logged(

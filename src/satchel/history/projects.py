@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from satchel.base.errors import NotFoundError, SatchelError
-from satchel.base.project import Project, find_project, owner_of_sessions, satchel_folder
+from satchel.base.project import Project, find_project, owner_of_sessions, places, satchel_folder
 from satchel.base.text import one_line
 from satchel.harnesses import registry
 from satchel.harnesses.transcript import Transcript, is_folder_name
@@ -49,6 +49,8 @@ def all_logs() -> list[Path]:
 
 
 def project_folder(log: Log) -> Path | None:
+    if log.path and (place := places().get(log.path.parent.name)):
+        return Path(place.root)  # its first session may have run in a worktree that is gone
     sessions = log.every_session()
     return find_project(log.place.root if log.place else sessions[0].cwd).main_root if sessions else None
 

@@ -25,7 +25,7 @@ class Row(Struct):
     line: str  # what it is folded to, if it is not words
     results: list[Event]
     ending: str
-    fill: int  # tokens in the window after the last request before it
+    fill: int  # tokens in the window; 0 if unknown
 
 
 class Chart(Struct):
@@ -109,11 +109,20 @@ def _row(log: Log, session: Session, message: Message, fill: int) -> Row:
 
 
 def _fills(log: Log, session: Session, told: list[Message]) -> tuple[list[int], Chart]:
-    """The fill at each message, and their chart."""
+    """The fill at each message, and their chart.
+
+    Harnesses record a request before its reply or after it, so a message takes the nearest since the last compaction.
+    """
     requests = [e for e in log.events(session, [Usage], texts=()) if isinstance(e, Usage) and e.fill and not e.agent]
     numbers = [request.number for request in requests]
-    places = (bisect_left(numbers, message.event.number) for message in told)
-    fills = [requests[place - 1].fill if place else 0 for place in places]
+    cuts = [message.event.number for message in told if isinstance(message.event, Compaction)]
+
+    def fill(number: int) -> int:
+        place, era = bisect_left(numbers, number), bisect_left(cuts, number)
+        near = [one for one in requests[max(place - 1, 0) : place + 1] if bisect_left(cuts, one.number) == era]
+        return min(reversed(near), key=lambda one: abs(one.number - number)).fill if near else 0
+
+    fills = [fill(message.event.number) for message in told]
     stride = len(fills) // _POINTS + 1
     points = [(start, max(fills[start : start + stride])) for start in range(0, len(fills), stride)]
     peak, window = (max((getattr(one, part) for one in requests), default=0) for part in ("fill", "window"))

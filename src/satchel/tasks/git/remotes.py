@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from satchel.base.git import GitError, git
-from satchel.base.project import Project, find_project, folder_key
+from satchel.base.project import Project, find_project, folder_key, owner_of_sessions, places
 from satchel.base.remote.github import github_token, repository_name
 from satchel.tasks.config import command_environment, tasks_folder
 from satchel.tasks.store.records import Task
@@ -44,9 +44,12 @@ def clone_path(remote: str) -> Path:
 
 
 def own_checkout(task: Task) -> Project | None:
-    """The checkout that a task was added in, if that is on this machine."""
-    project = find_project(task.repo)
-    return project if task.repo != task.remote and project.git_dir and project.root == Path(task.repo) else None
+    """The checkout that a task was added in, if that is on this machine. It may have moved since."""
+    if task.repo == task.remote:
+        return None
+    place = places().get(owner_of_sessions()(task.repo, task.created).parent.name)
+    root = Path(place.root if place and task.repo in (stay.root for stay in place.stays) else task.repo)
+    return project if (project := find_project(root)).git_dir and project.root == root else None
 
 
 def cached_clone(remote: str) -> Path:

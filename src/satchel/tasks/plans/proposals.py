@@ -12,8 +12,8 @@ from satchel.tasks.plans.planner import check_request, write_plan
 from satchel.tasks.plans.saved import save_plan
 from satchel.tasks.store.database import Database, as_id, atomic
 
-_working: dict[int, threading.Thread] = {}
-_starting = threading.Lock()
+_working: set[int] = set()
+_changing = threading.Lock()
 
 
 class Proposal(Struct, frozen=True):
@@ -46,12 +46,11 @@ def retry_proposal(db: Database, proposal: int) -> None:
 
 def carry_on(db: Database) -> None:
     """Work on each proposal that has not failed, and that this process is not working on."""
-    with _starting:
-        busy = {number for number, thread in _working.items() if thread.is_alive()}
+    with _changing:
         for proposal in list_proposals(db):
-            if not proposal.error and proposal.id not in busy:
-                _working[proposal.id] = threading.Thread(target=_work, args=(db, proposal), daemon=True)
-                _working[proposal.id].start()
+            if not proposal.error and proposal.id not in _working:
+                _working.add(proposal.id)
+                threading.Thread(target=_work, args=(db, proposal), daemon=True).start()
 
 
 def _work(db: Database, proposal: Proposal) -> None:
@@ -60,15 +59,20 @@ def _work(db: Database, proposal: Proposal) -> None:
     def say(line: str) -> None:
         db.update("proposals", this, progress=line, reports=json.dumps(dict(reports)))
 
+    text = error = ""
     try:
-        repositories = check_request(proposal.request, proposal.repos.splitlines())
-        _finish(db, proposal, write_plan(proposal.request, repositories, reports, say))
-    except Exception as error:  # nobody else would hear of it
+        text = write_plan(proposal.request, check_request(proposal.request, proposal.repos.splitlines()), reports, say)
+    except Exception as fault:  # nobody else would hear of it
+        error = mask(str(fault)) or type(fault).__name__
+    with _changing:
+        _working.remove(proposal.id)
         if threading.main_thread().is_alive():  # or else it only met the end of the process
-            db.update("proposals", this, error=mask(str(error)) or type(error).__name__)
+            _finish(db, proposal, text, error)
 
 
 @atomic
-def _finish(db: Database, proposal: Proposal, text: str) -> None:
-    if drop_proposal(db, proposal.id):  # or it was discarded, or another server finished it
+def _finish(db: Database, proposal: Proposal, text: str, error: str) -> None:
+    if error:
+        db.update("proposals", {"id": proposal.id}, error=error)
+    elif drop_proposal(db, proposal.id):  # or it was discarded, or another server finished it
         save_plan(db, text)

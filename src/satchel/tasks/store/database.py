@@ -1,5 +1,6 @@
 """The task database: SQLite in the user's data folder, or PostgreSQL for several machines."""
 
+import json
 import re
 import sqlite3
 import threading
@@ -15,6 +16,8 @@ import sqlalchemy as sa
 
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line, well_formed
+from satchel.log.forgotten import scrubber
+from satchel.log.rows import changed, cleaner
 from satchel.log.store import clean
 from satchel.tasks.config import database_url, tasks_folder
 
@@ -141,8 +144,23 @@ class Database:
             copy.unlink()
         self.transact(lambda: (self.rows("VACUUM"), self.rows("PRAGMA wal_checkpoint(TRUNCATE)")), writes=False)
 
+    def _mask_again(self) -> bool:
+        """Format 1 was masked by weaker rules, and kept every prompt as it was typed. True if that left a secret."""
+        change, found = cleaner(scrubber()), False
+        for task, state in self.rows("SELECT id, state FROM tasks"):
+            for run, number, data in self.rows("SELECT run, number, data FROM events WHERE task = :id", id=task):
+                if (safe := changed(old := json.loads(data), change)) != old:
+                    this = {"task": task, "run": run, "number": number}
+                    found |= self.update("events", this, data=json.dumps(safe, ensure_ascii=False))
+            for table, column in (("work", "diff"), ("runs", "reply"), ("runs", "context"), ("runs", "message")):
+                for (text,) in self.rows(f"SELECT {column} FROM {table} WHERE task = :id", id=task):
+                    if (safe := change(text)) != text:
+                        found |= self.update(table, {"task": task, column: text}, **{column: safe})
+            found |= state in ("done", "merged", "closed") and mask_prompts(self, task)
+        return found
+
     def _migrate(self) -> None:
-        def upgrade() -> None:
+        def upgrade() -> bool:
             if self.shared:
                 self.rows("SELECT pg_advisory_xact_lock(hashtext('satchel_format'))")
             done = self._version()  # another process may have got there first
@@ -152,13 +170,11 @@ class Database:
             for script in _scripts(range(done + 1, VERSION + 1)):
                 for statement in filter(str.strip, script.split(";\n")):
                     self.rows(statement if self.shared else statement.replace("SERIAL", "INTEGER"))
-            if done == 1:  # it kept every prompt as it was typed
-                for (task,) in self.rows("SELECT id FROM tasks WHERE state IN ('done', 'merged', 'closed')"):
-                    mask_prompts(self, task)
             self.insert("satchel_format", "ON CONFLICT DO NOTHING", version=VERSION)
+            return done == 1 and self._mask_again()
 
-        if self._version() < VERSION:
-            self.transact(upgrade)
+        if self._version() < VERSION and self.transact(upgrade):
+            self.wipe_remnants()  # all went well, and the copy holds secrets
         if not self.shared and self.value("SELECT * FROM pragma_journal_mode") != "wal":
             # Readers then never wait for a writer. If the switch finds the file busy, the next process makes it.
             with suppress(DatabaseError):
@@ -173,11 +189,13 @@ def atomic(function: Callable[Concatenate[Database, P], T]) -> Callable[Concaten
     return wrapper
 
 
-def mask_prompts(db: Database, task: int) -> None:
-    """A prompt is kept as it was typed only while a worker or a retry may need it."""
+def mask_prompts(db: Database, task: int) -> bool:
+    """A prompt is kept as it was typed only while a worker or a retry may need it. True if any changed."""
+    found = False
     for number, prompt in db.rows("SELECT number, prompt FROM runs WHERE task = :id AND ended IS NOT NULL", id=task):
         if (safe := clean(prompt)) != prompt:
-            db.update("runs", {"task": task, "number": number}, prompt=safe)
+            found |= db.update("runs", {"task": task, "number": number}, prompt=safe)
+    return found
 
 
 def as_id(number: int) -> int:

@@ -69,8 +69,8 @@ def same_repository(db: Database, task: Task) -> list[Task]:
 def commands(task: Task, worktree: Worktree) -> tuple[str, str]:
     """`setup` and `check`, from the user's checkout or else the base branch: never from files that the agent edits."""
     try:
-        if task.repo != task.remote and Path(task.repo, "satchel.toml").is_file():
-            return project_commands(Path(task.repo))
+        if (checkout := own_checkout(task)) and (checkout.root / "satchel.toml").is_file():
+            return project_commands(checkout.root)
         with tempfile.TemporaryDirectory() as folder:
             text = worktree.ask("cat-file", "blob", f"{worktree.tip(task.base) or 'none'}:satchel.toml")
             Path(folder, "satchel.toml").write_bytes(text.encode("utf-8", "surrogateescape"))

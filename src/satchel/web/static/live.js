@@ -86,11 +86,13 @@ addEventListener("submit", async (event) => {
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 addEventListener("storage", () => document.querySelector("main[data-locked]") && location.reload());
 
+// "/" goes to the search, and "j" and "k" from stop to stop.
 addEventListener("keydown", (event) => {
   if (event.target.matches("input, textarea, select") || event.ctrlKey || event.metaKey || event.altKey) return;
   const stops = [...document.querySelectorAll("[data-stop]")];
   const side = { j: Node.DOCUMENT_POSITION_FOLLOWING, k: Node.DOCUMENT_POSITION_PRECEDING }[event.key];
-  const beyond = (stop) => document.activeElement.compareDocumentPosition(stop) & side;
+  const here = document.querySelector(":focus") ?? document.querySelector(":target") ?? document.body;
+  const beyond = (stop) => here.compareDocumentPosition(stop) & side;
   const next = event.key === "/" ? element("q") : event.key === "k" ? stops.findLast(beyond) : stops.find(beyond);
   if (next) event.preventDefault();
   next?.focus();
