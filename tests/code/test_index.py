@@ -11,6 +11,7 @@ import pytest
 from support.repos import git, init_repo
 from support.trees import write
 
+from satchel.base import parallel
 from satchel.code.files import count_lines, list_files
 from satchel.code.find.search import find
 from satchel.code.index import progress, workers
@@ -137,14 +138,15 @@ def test_an_answer_does_not_depend_on_what_was_asked_before(shop, satchel):
 def test_a_tool_answers_from_what_is_there_while_the_index_is_built(shop, monkeypatch):
     held, go_on = threading.Event(), threading.Event()
 
-    def slowly(root, paths, read):
-        yield from [read(paths[:3]), *[[]] * 9]  # one commit's worth
+    def slowly(read, batches):
+        yield from map(read, batches[:3])
         held.set()
         assert go_on.wait(60)
-        yield read(paths[3:])
+        yield from map(read, batches[3:])
 
-    monkeypatch.setattr(index, "PARALLEL_FROM", 5)
-    monkeypatch.setattr(workers, "in_parallel", slowly)
+    for name, value in (("PARALLEL_FROM", 5), ("BATCH_FILES", 1), ("STEP_BATCHES", 1)):
+        monkeypatch.setattr(workers, name, value)
+    monkeypatch.setattr(parallel, "in_parallel", slowly)
     monkeypatch.setattr(progress, "PATIENCE", 0.01)
     before = set(threading.enumerate())
     try:
@@ -157,5 +159,5 @@ def test_a_tool_answers_from_what_is_there_while_the_index_is_built(shop, monkey
         thread.join(60)
     assert "still being built (3 of 6 files)" in found and "shop/cart.py" in found
     assert "no answer yet" in unused and "Nothing uses" not in unused
-    monkeypatch.setattr(index, "PARALLEL_FROM", 150)
+    monkeypatch.setattr(workers, "PARALLEL_FROM", 150)
     assert code_tools.find("exempt").startswith("shop/tax.py")

@@ -279,6 +279,16 @@ FIELD = """
             self.items.append(1) ✓
             {}.items()
 """
+LIBRARY = """
+    == job.py
+    import flask, subprocess, threading
+    class Job(threading.Thread):
+        def run(self): ...
+    def go(thread: threading.Thread):
+        thread.run() ?
+        flask.g.job.run() ?
+        subprocess.run()
+"""
 TREES = [
     (PYTHON, "src/shop/cart.py:Cart.total"),
     (PYTHON_SCOPES, "tax.py:rate"),
@@ -292,6 +302,7 @@ TREES = [
     (RUST, "Cart::total"),
     (UNPARSED, "VERSION"),
     (SHELL, "contains"),
+    (LIBRARY, "Job.run"),
     (FIELD, "Cart.items"),
 ]
 

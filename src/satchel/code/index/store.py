@@ -15,7 +15,8 @@ from satchel.base.errors import SatchelError
 from satchel.base.project import folder_key, satchel_folder
 from satchel.code.files import read_bytes
 from satchel.code.index.contents import FACTS, WORDS, Contents, Part, read_contents, read_part
-from satchel.code.index.progress import as_it_stands, progress
+from satchel.code.index.progress import as_it_stands
+from satchel.code.index.workers import in_steps
 from satchel.code.languages import LANGUAGES
 from satchel.code.roles import Role, module_name, role_of
 from satchel.code.syntax.symbols import Symbol
@@ -25,7 +26,6 @@ from satchel.recall.terms import terms
 
 VERSION = 3  # raise it when the schema, the queries, the terms, the chunks or the facts change
 KEEP_DAYS = 30
-PARALLEL_FROM = 150  # fewer files are done before workers have started
 
 T = TypeVar("T")
 _SYMBOLS = msgpack.Decoder(list[Symbol])
@@ -79,7 +79,7 @@ class Index:
             f for f in files if (f, part) not in self._unsaved and not self.db.execute(have, [f, part]).fetchone()
         )
         paths = {self.files[file].path: file for file in lacking}
-        for step in _in_steps(self.root, list(paths), partial(read_part, self.root, part)):
+        for step in in_steps(self.root, list(paths), partial(read_part, self.root, part)):
             for contents in step:
                 self._unsaved |= {(paths[contents.path], name): data for name, data in contents.parts.items()}
 
@@ -144,7 +144,7 @@ class Index:
                 self._remove(path)
         paths = [path for path, stamp in stamps.items() if not stamp or known.get(path) != stamp or path in stale]
         paths.sort(key=lambda path: (role_of(path) != "source", path))  # an early answer is from what matters most
-        for step in _in_steps(self.root, paths, partial(read_contents, self.root, needs), is_build=True):
+        for step in in_steps(self.root, paths, partial(read_contents, self.root, needs), is_build=True):
             with transaction(self.db):
                 for contents in step:
                     self._put(contents, stamps[contents.path], needs)
@@ -275,23 +275,3 @@ def _prepare(db: sqlite3.Connection) -> None:
 
 def _key(path: str) -> bytes:
     return path.encode("utf-8", "surrogateescape")
-
-
-def _in_steps(
-    root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]], *, is_build: bool = False
-) -> Iterable[list[Contents]]:
-    """Groups that are each worth a commit, so that an interrupted run keeps its work."""
-    if len(paths) < PARALLEL_FROM:
-        yield read(paths)
-        return
-    from satchel.code.index.workers import in_parallel
-
-    step: list[Contents] = []
-    done = 0
-    with progress(len(paths), is_build=is_build) as tell:
-        for number, batch in enumerate(in_parallel(root, paths, read), 1):
-            step += batch
-            tell(done := done + len(batch))
-            if number % 10 == 0 or done == len(paths):
-                yield step
-                step = []

@@ -1,45 +1,37 @@
 """Reading files for the index on every core."""
 
-import multiprocessing
 import os
-import signal
-import sys
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from satchel.base.errors import SatchelError
 from satchel.code.index.contents import Contents
+from satchel.code.index.progress import progress
 
+PARALLEL_FROM = 150  # fewer files are done before workers have started
 BATCH_FILES = 40
 BATCH_BYTES = 1_000_000  # a folder of large generated headers must not be in memory all at once
+STEP_BATCHES = 10
 
 
-def in_parallel(root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]]) -> Iterator[list[Contents]]:
-    """Batches in order. Few are under way at once, so that memory does not grow with the tree."""
-    batches = list(_batches(root, paths))
-    cores = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, len(batches))
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    try:
-        pool = ProcessPoolExecutor(cores, multiprocessing.get_context("fork" if can_fork else "spawn"), _start_worker)
-    except (OSError, NotImplementedError):  # a sandbox without shared memory
-        yield from map(read, batches)
+def in_steps(
+    root: Path, paths: list[str], read: Callable[[list[str]], list[Contents]], *, is_build: bool = False
+) -> Iterator[list[Contents]]:
+    """Groups that are each worth a commit, so that an interrupted run keeps its work."""
+    if len(paths) < PARALLEL_FROM:
+        yield read(paths)
         return
-    waiting: deque[Future[list[Contents]]] = deque()
-    try:
-        for batch in batches:
-            waiting.append(pool.submit(read, batch))
-            if len(waiting) > cores * 4:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    except BrokenExecutor as error:
-        raise SatchelError("An indexing process was killed. Run the command again to go on from there.") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+    from satchel.base.parallel import in_parallel
+
+    step: list[Contents] = []
+    done = 0
+    with progress(len(paths), is_build=is_build) as tell:
+        for number, batch in enumerate(in_parallel(read, list(_batches(root, paths))), 1):
+            step += batch
+            tell(done := done + len(batch))
+            if number % STEP_BATCHES == 0 or done == len(paths):
+                yield step
+                step = []
 
 
 def _batches(root: Path, paths: list[str]) -> Iterator[list[str]]:
@@ -53,13 +45,3 @@ def _batches(root: Path, paths: list[str]) -> Iterator[list[str]]:
         with suppress(OSError):
             size += os.lstat(f"{root}/{path}").st_size
     yield batch
-
-
-def _start_worker() -> None:
-    def leave_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=leave_with_parent, daemon=True).start()

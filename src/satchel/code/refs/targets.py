@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from satchel.code.index.store import IndexedFile
 from satchel.code.languages import LANGUAGES
 from satchel.code.refs.resolver import Place, Resolver
+from satchel.code.refs.values import Value
 from satchel.code.scopes.facts import Binding
 from satchel.code.syntax.symbols import Symbol
 
@@ -16,7 +17,7 @@ class Target(Struct, frozen=True):
     label: str  # such as cart.py:Cart.total
     name: str
     family: str
-    homes: frozenset[str]  # the names of its class and its module
+    homes: frozenset[str]  # the names of its class, its module and its bases from outside the tree
     is_member: bool
     lines: frozenset[tuple[str, int]] = frozenset()  # where it is defined
     places: frozenset[Place] = frozenset()  # none if it is gone, or its language is not resolved
@@ -79,8 +80,10 @@ def _target(resolver: Resolver, row: IndexedFile, qualified: str, lines: set[int
     bound = _outermost(bound, source.facts.shapes, target.is_member)
     members = [(key, b.scope) for key, b in bound if b.scope in source.facts.shapes]
     shapes = [source.shape(scope) for _, scope in members]
+    above = (v for _, scope in members for v in resolver.lineage(Value("class", source=source, scope=scope)))
     return replace(
         target,
+        homes=target.homes | {ancestor.name for ancestor in above if ancestor.kind == "outside"},
         is_member=bool(members) if bound else target.is_member,
         places=frozenset((row.path, binding.scope, key) for key, binding in bound),
         ancestry=frozenset(place for key, scope in members for place in resolver.ancestry(source, scope, key)),

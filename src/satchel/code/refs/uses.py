@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from functools import cache
+from itertools import product
 
 from msgspec import Struct
 
@@ -117,8 +118,9 @@ class UseFinder:
         if isinstance(use.expr, Member):
             owners = self.resolver.values(use.expr.of, source) or (ANYTHING,)
             is_lost = not meanings or any(meaning is ANYTHING for meaning in meanings)
-            for owner, target in ((owner, target) for owner in owners for target in targets):
-                if _may_hide(owner, target) if owner.kind == "outside" else is_lost:
+            is_held = isinstance(use.expr.of, Member)  # as in flask.g.cart.total, where a library holds what is ours
+            for owner, target in product(owners, targets):
+                if _may_hide(owner, target, is_held) if owner.kind == "outside" else is_lost:
                     return UNRESOLVED if owner.kind == "module" else RECEIVER
             return ""
         is_lost = not meanings or any(
@@ -132,9 +134,9 @@ class UseFinder:
         if scope not in other.source.facts.shapes:
             return ""
         above = self.resolver.ancestry(other.source, scope, key)
-        for target in (
-            target for target in targets if target.is_member and any(key == place[2] for place in target.places)
-        ):
+        for target in targets:
+            if not target.is_member or all(key != place[2] for place in target.places):
+                continue
             if (path, scope) in target.ancestry or any(place[:2] in above for place in target.places):
                 return OVERRIDE
             if target.is_interface or other.source.shape(scope).is_interface:
@@ -171,11 +173,13 @@ class UseFinder:
         return {f for f in files if self.index.files[f].family == row.family and not self.index.files[f].left_out}
 
 
-def _may_hide(owner: Value, target: Target) -> bool:
-    """Whether what seems to come from outside the tree may be a target's, by an import that was not followed."""
+def _may_hide(owner: Value, target: Target, is_held: bool) -> bool:
+    """Whether what seems to come from outside the tree may be a target's all the same."""
     if owner.name in target.homes or owner.name in VAGUE:
         return True
-    return owner.is_instance and (target.is_open or bool(owner.args and owner.name not in CONTAINERS))
+    if not owner.is_instance:
+        return is_held and target.is_member
+    return target.is_open or bool(owner.args and owner.name not in CONTAINERS)
 
 
 def _places(text: str, name: str) -> Iterator[tuple[int, int]]:

@@ -55,7 +55,8 @@ class Reader:
     handlers: ClassVar[dict[str, Handler]] = {}
 
     def __init_subclass__(cls) -> None:
-        cls.handlers = {kind: method for method in vars(cls).values() for kind in getattr(method, "node_types", ())}
+        own = {kind: method for method in vars(cls).values() for kind in getattr(method, "node_types", ())}
+        cls.handlers = cls.handlers | own
 
     def __init__(self, data: bytes) -> None:
         self.data = data
