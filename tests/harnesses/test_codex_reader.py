@@ -442,3 +442,22 @@ def test_a_quota_is_logged_when_it_changes_and_a_title_comes_from_the_index(home
     reading = Reading(write_lines(home / ".codex/sessions/2026/04/11/rollout-1.jsonl", [header(), *counts]))
     assert [(quota.minutes, quota.used, quota.resets) for quota in reading.of(Quota)] == [(300, 20, 99), (300, 21, 99)]
     assert reading.texts(Title) == ["Refunds"]
+
+
+def test_a_command_beside_a_plan_is_still_a_command(tmp_path):
+    code = 'text(await tools.update_plan({plan: [{step: "Test", status: "pending"}]})); ' + START
+    ended = script("b", POLL + "text(r)", printed='{"chunk_id":"b","exit_code":0,"output":""}')
+    reading = Reading(
+        write_lines(tmp_path / "r.jsonl", [header(), *script("a", code, printed=f"{{}}\n{RUNNING}"), *ended])
+    )
+    assert [one.command for one in reading.of(Call)] == ["cargo test"] and reading.outcomes == [("ok", 0)]
+    assert len(reading.of(Plan)) == 1
+
+
+def test_the_gauge_counts_what_polls_bring_as_tool_results(tmp_path, satchel):
+    records, total = [header(), *ask("Test."), *script("a", START, printed=RUNNING), tokens(1000, 1000)], 1000
+    for number, fill in enumerate([1100, 6100, 6200, 11_200, 11_300]):
+        printed = json.dumps({"chunk_id": "b", "session_id": 7, "output": "word " * (1 if number % 2 else 4000)})
+        records += [*script(f"p{number}", POLL + "text(r)", printed=printed), tokens(fill, total := total + fill)]
+    parts = json.loads(satchel("context", write_lines(tmp_path / "r.jsonl", records), "--json").stdout)["parts"]
+    assert parts["results"] > 9000 and parts.get("other", 0) < 500

@@ -137,7 +137,7 @@ def _request_starts(events: Sequence[Event]) -> dict[int, Usage]:
         if isinstance(event, Usage) and event.fill > 0:
             starts[index if answer is None else answer] = event
             answer = None
-        elif isinstance(event, _AUTHORED):
+        elif isinstance(event, _AUTHORED) or (late and isinstance(event, Result)):  # a poll has no call in the log
             answer = index if answer is None else answer
         elif isinstance(event, Compaction | Prompt) or (isinstance(event, Result) and not late):
             answer = None

@@ -61,7 +61,7 @@ def printed_result(script: Output, *, names_status: bool) -> Output:
         return Output(script.text)
     if script.outcome != "ok":
         return script
-    first, _, rest = re.sub(_TRUNCATED, "", script.text).partition("\n")
+    first, _, rest = re.sub(_TRUNCATED, "", script.text).removeprefix("{}\n").partition("\n")
     result = json_object(first) or json_object(script.text)
     if result.get("output") is not None and result.keys() & {"exit_code", "session_id", "wall_time_seconds"}:
         text, status = "\n".join(filter(None, [str(result["output"]), rest * bool(json_object(first))])), result

@@ -47,8 +47,9 @@ class ToolReader(SubagentReader):
     def call(self, call: str, tool: str, given: Any, root: str) -> Iterator[Event]:
         script = given if tool == "exec" and isinstance(given, str) else ""
         inner = script_calls(script)
-        if len(inner) == 1 and isinstance(inner[0][1], str | dict):
-            tool, given = inner[0]  # most scripts are one call, and are logged as that call
+        main = [one for one in inner if one[0] != "update_plan"] or inner
+        if len(main) == 1 and isinstance(main[0][1], str | dict):
+            tool, given = main[0]  # most scripts are one call, perhaps beside the plan, and are logged as that call
         arguments = json_object(given) or ({"input": given} if isinstance(given, str) and given != "{}" else {})
         target = str(arguments.get("session_id") or arguments.get("target") or arguments.get("id") or "")
         target = f"cell {arguments.get('cell_id')}" if tool == "wait" else target
