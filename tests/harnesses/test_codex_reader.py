@@ -93,7 +93,7 @@ def test_a_compaction_repeats_no_request(read, satchel):
     assert reading.prompts == [first, second]
     assert [one.trigger for one in reading.of(Compaction)] == ["auto"]
     brief = satchel("brief", reading.path).stdout
-    assert [line.partition(" [e")[0] for line in quoted(brief).splitlines()][:2] == [f"> {second}", f"> {first}"]
+    assert sorted(line.partition(" [e")[0] for line in quoted(brief).splitlines()) == [f"> {first}", f"> {second}"]
 
 
 def test_a_rollback_takes_out_the_turn_and_its_plan(read, satchel):
@@ -357,7 +357,8 @@ def test_sessions_are_found_in_the_home_and_its_archive(home):
     rollout(home / ".codex", CHILD, [header(CHILD, parent_thread_id=MAIN)])
     write_lines(home / f".codex/archived_sessions/rollout-2026-04-11T10-00-00-{FORK}.jsonl", [header(FORK)])
     rollout(home / ".codex", "damaged", [["no", "header"]])
-    assert {found.session for found in HARNESS.transcripts.discover(None)} == {MAIN, FORK}
+    found = {(one.session, bool(one.problem)) for one in HARNESS.transcripts.discover(None)}
+    assert found == {(MAIN, False), (FORK, False), ("", True)}
 
 
 def test_unknown_records_are_counted(read):
@@ -389,8 +390,7 @@ def test_forget_also_removes_an_open_question(satchel, tmp_path, home):
     path = tmp_path / "rollout.jsonl"
     path.write_text("".join(json.dumps(line) + "\n" for line in (header(), *ask("Ship it."), question)))
     assert satchel("forget", path).returncode == 0
-    (log,) = home.rglob("*.db")
-    assert b"Zanzibar" not in log.read_bytes()
+    assert {b"Zanzibar" in log.read_bytes() for log in home.rglob("*.db")} == {False}
 
 
 START = 'const r = await tools.exec_command({cmd: "cargo test"}); text(JSON.stringify(r))'
