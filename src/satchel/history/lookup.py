@@ -100,7 +100,7 @@ def _search(log: Log, sessions: list[Session], asked: Search) -> Findings:
 def _in_projects(asked: Search, reach: Reach, folder: Path, stack: ExitStack) -> list[Findings]:
     def visit(log: Log, root: Path) -> None:
         assert log.path
-        one = _search(log, log.sessions(), asked)
+        one = _search(log, log.every_session(), asked)
         one.project, one.project_key = str(root) if reach == "everywhere" else "", log.path.parent.name
         insort(found, one, key=lambda one: -max((match.score for match in one.matches), default=-1))
         if not found[-1].matches or len(found) > _PROJECTS:

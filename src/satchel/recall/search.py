@@ -90,21 +90,15 @@ def _matches(shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
     query = asked.query
     if query.literals:
         rows = shelves.holding_all(part_terms(" ".join(query.literals)))
-        tries = (
-            _holding(shelves, rows, list(map(form, query.literals)), text_of) for form in (_as_written, _respelled)
-        )
-        complete = next(filter(None, (list(islice(found, asked.limit)) for found in tries)), [])
-        return (
-            _best(shelves, score(shelves, query, complete, []), complete, asked.limit, all_of_them=False)
-            if complete
-            else []
-        )
+        near = list(islice(_holding(shelves, rows, list(map(_respelled, query.literals)), text_of), asked.limit))
+        exact = list(_holding(shelves, near, list(map(_as_written, query.literals)), text_of)) or near
+        return _best(shelves, score(shelves, query, exact, []), exact, asked.limit, all_of_them=False) if exact else []
     complete = shelves.holding_all(query.parts, asked.limit)
     is_open = query.is_question or not complete
     alike = []
     if asked.by_meaning and is_open and query.words > 1:
         meaning.embed_new(shelves, text_of, asked.progress)
-        alike = meaning.alike(shelves, query.text)
+        alike = meaning.alike(shelves, query)
     scores = score(shelves, query, complete, alike)
     if len(query.parts) > 1:
         likeliest = sorted(complete, key=lambda row: -row[2])[:_TRIED]

@@ -10,8 +10,9 @@ from typing import Any
 from satchel.base.errors import SatchelError
 from satchel.base.project import satchel_folder
 from satchel.log.database import transaction
-from satchel.recall.index.ranking import Row, Shelves
+from satchel.recall.index.ranking import PERSONAL, Row, Shelves
 from satchel.recall.index.store import Progress, no_progress
+from satchel.recall.query import Query
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MEGABYTES = 24
@@ -67,16 +68,18 @@ def embed_new(shelves: Shelves, text_of: TextOf, progress: Progress) -> None:
             shelves.db.executemany("REPLACE INTO vectors VALUES (?, ?)", zip(batch, vectors, strict=True))
 
 
-def alike(shelves: Shelves, question: str) -> list[tuple[Row, float]]:
+def alike(shelves: Shelves, query: Query) -> list[tuple[Row, float]]:
     """The passages nearest in meaning, each with how much nearer it is than an unrelated one."""
     import numpy
 
     vector = "(SELECT vector FROM vectors WHERE vectors.digest = passages.digest)"
-    rows = [row for row in shelves.select(f"id, conversation, weight, {vector}", "speaker IS NOT 'tool'") if row[3]]
+    # Only a weight's root counts here, so the boost for the user's words is squared.
+    weight = f"weight * iif(speaker = 'user', {PERSONAL**2 if query.is_personal else 1}, 1)"
+    rows = [row for row in shelves.select(f"id, conversation, {weight}, {vector}", "speaker IS NOT 'tool'") if row[3]]
     if not rows:
         return []
     vectors = numpy.frombuffer(b"".join(row[3] for row in rows), "int8").reshape(len(rows), -1)
-    likeness = vectors @ _model()(question) / _SCALE
+    likeness = vectors @ _model()(query.text) / _SCALE
     nearest = numpy.argsort(-likeness, kind="stable")[:_NEAREST]
     floor = max(likeness[nearest[-1]] if len(rows) > _NEAREST else 0, _UNRELATED)
     return [(rows[n][:3], float(likeness[n] - floor)) for n in nearest if likeness[n] > floor]

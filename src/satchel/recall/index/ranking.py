@@ -23,8 +23,8 @@ _CONVERSATION = 5  # how much more a conversation's score counts than a passage'
 _HALF = 4  # the mentions that give a conversation of usual length half of a term's worth
 _LENGTH = 0.85  # BM25's b
 _USUAL_SIZE, _THREAD_SIZE = 1200, 300  # terms
-_PERSONAL = 1.5  # for the user's own words, when the question is about them
-_MEANING = 3.5, 0.3  # a passage's worth for each unit of likeness, and the share of a conversation's score
+PERSONAL = 1.5  # for the user's own words, when the question is about them
+_MEANING = 2.5, 0.3  # a passage's worth for each unit of likeness, and the share of a conversation's score
 _COMMON = 5000  # a term in more passages says little, so only the newest of them are scored
 _RARE = 3  # output is looked at for a single term only if it was said no more often than this
 _OUTPUTS = 100
@@ -82,7 +82,7 @@ def score(shelves: Shelves, query: Query, complete: Collection[Row], alike: Sequ
     homes: dict[int, int] = {}
     most = most_overall = 1e-9
     for term in query.terms:
-        rows = shelves.holding(shelves.main, [term], _COMMON, _PERSONAL if query.is_personal else 1)
+        rows = shelves.holding(shelves.main, [term], _COMMON, PERSONAL if query.is_personal else 1)
         rarity, mentions = _rarity(len(rows), shelves.passages), defaultdict[int, float](float)
         for passage, conversation, weight in rows:
             shares[passage] += rarity * weight
