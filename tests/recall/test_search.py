@@ -106,6 +106,8 @@ def test_any_identifier_in_any_output_is_found_without_reading_every_text(monkey
         ("get_user", "x = get_user(1)", "getUser"),
         ('"off by one"', "It is off\nby one.", "by one it is off"),
         ('"rounds down" tax', "tax rounds down", "tax rounded down"),
+        ("__init__", "x.__init__()", "init"),
+        ("CartTotal", "cart_total", "cart total"),
         ("a.b-c", "a.b-c", "a b c"),
         ("7655bed", "at 7655bedd0123", "at 7655aedd"),
         ("zanzib", "to zanzibar", "zanz"),

@@ -45,6 +45,11 @@ class _Group(Struct):
     match: Match
     around: Sequence[tuple[int, int, int]] = ()
 
+    @property
+    def home(self) -> tuple[str, int]:
+        """Its session or thread, among those of all projects."""
+        return self.findings.project_key, self.match.conversation
+
 
 def answer(
     found: Sequence[Findings], query: Query, budget: Budget, page: int, *, headed: bool, grouped: bool, hint: str = ""
@@ -61,13 +66,9 @@ def answer(
         if all(map(parse_span, query.text.split())):
             raise SatchelError("Open one reference at a time, or a range such as e40..e60.")
         raise NotFoundError(f'Nothing matches "{one_line(query.text, 80)}". Try other words. {hint}'.rstrip())
-    own = _by_session(
-        _distinct([group for group in ranked if group.match.conversation > 0]),
-        grouped and sum(len(one.sessions) for one in found) > 1,
-    )
-    outside = list(
-        {(id(g.findings), g.match.conversation): g for g in reversed(ranked) if g.match.conversation < 0}.values()
-    )
+    own = _distinct([group for group in ranked if group.match.conversation > 0])
+    own = _by_session(own, grouped and sum(len(one.sessions) for one in found) > 1)
+    outside = list({group.home: group for group in reversed(ranked) if group.match.conversation < 0}.values())
     outside.sort(key=lambda group: (-group.match.score, group.match.conversation))
     # Threads and sessions are too unlike for their scores to be compared, so they take turns.
     sides = sorted([own, outside], key=lambda side: not (side and side[0].match.complete))
@@ -85,7 +86,7 @@ def _distinct(groups: list[_Group]) -> list[_Group]:
     kept = []
     for group in groups:
         match = group.match
-        marks = {(match.digest, id(group.findings), match.conversation), (match.digest, match.time or id(group))}
+        marks = {(match.digest, group.home), (match.digest, match.time or id(group))}
         if seen.isdisjoint(marks):
             kept.append(group)
         seen |= marks
@@ -96,19 +97,18 @@ def _by_session(groups: list[_Group], many: bool) -> list[_Group]:
     """One hit an event. Of many sessions, each first has one hit that gathers its best passages."""
     sessions: defaultdict[object, list[_Group]] = defaultdict(list)
     for group in groups:
-        sessions[id(group.findings), group.match.conversation].append(group)
+        sessions[group.home].append(group)
     leading: list[_Group] = []
     left = _PAGE
     for place, own in reversed(list(enumerate(sessions.values() if many else ()))):
-        spans, size = _gathered(
-            [group.match for group in own], _ROOMS[min(place, len(_ROOMS)) - 1] if place else min(left, _BEST)
-        )
+        room = _ROOMS[min(place, len(_ROOMS)) - 1] if place else min(left, _BEST)
+        spans, size = _gathered([group.match for group in own], room)
         leading.insert(0, _Group(own[0].findings, own[0].match, spans))
         left -= size if place <= len(_ROOMS) else 0
-    shown = {(id(g.findings), g.match.conversation, number) for g in leading for number, _, _ in g.around}
+    shown = {(group.home, number) for group in leading for number, _, _ in group.around}
     rest = []
     for group in groups:
-        if (event := (id(group.findings), group.match.conversation, group.match.number)) not in shown:
+        if (event := (group.home, group.match.number)) not in shown:
             shown.add(event)
             rest.append(group)
     return leading + rest

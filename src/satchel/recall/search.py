@@ -58,22 +58,15 @@ def search(log: Log, sessions: Sequence[Session], asked: Search) -> list[Match]:
     """The sessions' matches, best first, and then the threads'."""
     by_id, only = {session.id: session for session in sessions}, asked.only
     # A thread has no speaker of ours, and no harness or branch.
-    sources = (
-        asked.sources and not (only.speaker or only.harness or only.branch or only.file) and log.get("threads_mark")
-    )
+    is_of_sessions = only.speaker or only.harness or only.branch or only.file
+    sources = bool(asked.sources and not is_of_sessions and log.get("threads_mark"))
     text_of = _texts(log, by_id)
-    with open_index(log, sessions, sources=bool(sources), progress=asked.progress) as db:
+    with open_index(log, sessions, sources=sources, progress=asked.progress) as db:
         own = Shelves(db, sessions, only)
         found = _matches(own, asked, text_of)
         found += _matches(Shelves(db, None, only), asked, text_of) if sources else []
-        if (parts := asked.query.as_parts) and asked.scan and not found:
-            longest = max((word for part in parts for word in part.split()), key=len)
-            places = json.dumps([[one.id, number] for one in sessions for number in containing(log, one, longest)])
-            test = "(conversation, number) IN (SELECT value ->> 0, value ->> 1 FROM json_each(:places))"
-            rows = own.select("id, conversation, weight", test, places=places)
-            rows.sort(key=lambda row: -row[2])
-            if rows := list(islice(_holding(own, rows, list(map(_as_written, parts)), text_of), asked.limit)):
-                found = _best(own, score(own, asked.query, rows, []), rows, asked.limit, all_of_them=False)
+        if asked.scan and asked.query.as_parts and not found:
+            found = _scanned(log, sessions, own, asked, text_of)
     return found
 
 
@@ -107,6 +100,21 @@ def _matches(shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
     return _best(shelves, scores, complete, asked.limit, all_of_them=is_open)
 
 
+def _scanned(log: Log, sessions: Sequence[Session], shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
+    parts = asked.query.as_parts
+    longest = max((word for part in parts for word in part.split()), key=len)
+    rows: list[Row] = []
+    for session in sessions:
+        if numbers := containing(log, session, longest):
+            test = "conversation = :one AND number IN (SELECT value FROM json_each(:numbers))"
+            rows += shelves.select("id, conversation, weight", test, one=session.id, numbers=json.dumps(numbers))
+    rows.sort(key=lambda row: -row[2])
+    exact = list(islice(_holding(shelves, rows, list(map(_as_written, parts)), text_of), asked.limit))
+    return (
+        _best(shelves, score(shelves, asked.query, exact, []), exact, asked.limit, all_of_them=False) if exact else []
+    )
+
+
 def _best(shelves: Shelves, scores: Scores, complete: list[Row], limit: int, *, all_of_them: bool) -> list[Match]:
     whole = {passage for passage, _, _ in complete}
     totals = {
@@ -131,9 +139,7 @@ def _holding(shelves: Shelves, rows: list[Row], patterns: list[re.Pattern[str]],
     """Those whose text has a match of every pattern. The index knows terms, but not their order or spelling."""
     is_ascii = all(pattern.pattern.isascii() for pattern in patterns)
     for row in rows:
-        number, start, end = shelves.db.execute(
-            "SELECT number, start, end FROM passages WHERE id = ?", row[:1]
-        ).fetchone()
+        ((number, start, end),) = shelves.db.execute("SELECT number, start, end FROM passages WHERE id = ?", row[:1])
         text = text_of(row[1], number)[start : end + 200]  # a phrase may run on into the next passage
         text = (printable(text) if "\x1b" in text else text).lower()
         text = text if is_ascii else normalize("NFC", text)
@@ -149,7 +155,8 @@ def _as_written(literal: str) -> re.Pattern[str]:
 
 def _respelled(literal: str) -> re.Pattern[str]:
     """`cart_total` for `CartTotal`, and the other way round."""
-    return re.compile(_as_written(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", literal)).pattern.replace("_", "_?"))
+    snake = _as_written(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", literal)).pattern
+    return re.compile(re.sub(r"(?<=[a-z0-9])_(?=[a-z0-9])", "_?", snake))
 
 
 def _texts(log: Log, sessions: dict[int, Session]) -> Callable[[int, int], str]:
