@@ -6,7 +6,7 @@ from support import rules
 
 from satchel import Window
 from satchel.base import tokens
-from satchel.window.journal import Thread
+from satchel.window.tracking.journal import Thread
 
 FORMATS = ("anthropic", "chat", "responses")
 PICTURE = "iVBORw0KGgo" * 3000

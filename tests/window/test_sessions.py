@@ -5,7 +5,7 @@ from support.histories import FORMATS, Conversation, briefs, logged, restarted, 
 from satchel import Window, WindowError
 from satchel.base.project import find_project
 from satchel.log.events import Prompt, Result
-from satchel.window.journal import open_thread
+from satchel.window.tracking.journal import open_thread
 
 KEY = "ghp_" + "a1B2" * 9
 

@@ -16,8 +16,8 @@ from satchel.agent.prompts import prompt, reminder, tool_descriptions
 from satchel.agent.tools.tool import Tool
 from satchel.base.errors import SatchelError
 from satchel.harnesses.instructions.loading import compact_instructions
-from satchel.window.compaction.policy import THRESHOLD
-from satchel.window.journal import Thread
+from satchel.window.compaction.meter import THRESHOLD
+from satchel.window.tracking.journal import Thread
 
 Status = Literal["completed", "cancelled", "time_limit", "cost_limit", "turn_limit", "output_limit", "error"]
 

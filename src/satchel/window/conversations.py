@@ -1,43 +1,85 @@
-"""One Window a conversation, for adapters whose one instance serves many."""
+"""What the adapters share. One adapter serves many conversations, and its Windows are only a cache."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from threading import Lock
 from typing import Any
 from uuid import uuid4
 
+from msgspec import Struct
+
+from satchel.window.errors import WindowError
+from satchel.window.formats.messages import Json
 from satchel.window.window import Window
 
-KEPT = 200  # the one used longest ago goes first; if it comes back, its window is made again from its history
+KEPT = 200  # the one used longest ago goes first; if it comes back, its history and its state give the same view
+RETRIES = 3  # after an overflow, each with a smaller view
+
+
+class Conversation(Struct):
+    """Each method takes the history that it is about, so nothing reaches it from another that had the same name."""
+
+    window: Window
+    history: list[Any] = []  # as Window reads it, at the latest request
+    source: list[Any] = []  # the framework's own messages then
+    known: list[Json] = []  # the states that the framework last gave and was given
+
+    def restore(self, stored: Json | None) -> Window:
+        """Take up the state that the framework has kept, unless the Window is as far already."""
+        if stored and stored not in self.known:
+            self.window.state = stored
+            self.known = [stored]
+        return self.window
+
+    def answered(self, history: Sequence[Any], usage: object, model: str) -> Json:
+        """Log a reply, and return the state to keep."""
+        with self.window.lock:
+            self.window.track(history)
+            self.window.record(usage, model=model)
+            self.known = [*self.known[-1:], self.window.state]
+            return self.known[-1]
+
+    def run_tool(self, history: Sequence[Any], name: str, arguments: object) -> str:
+        if name == "note":  # it is only checked: the call in the history is the note
+            return Window(self.window.budget).run_tool(name, arguments)
+        with self.window.lock:
+            self.window.track(history)
+            return self.window.run_tool(name, arguments)
+
+    def continues(self, source: Sequence[Any]) -> bool:
+        """Whether these messages of the framework's are the latest request's, and more."""
+        return bool(self.source) and list(source[: len(self.source)]) == self.source
 
 
 class Conversations:
     """`options` are Window's. A `session` becomes the start of each conversation's session name."""
 
     def __init__(self, budget: int, options: dict[str, Any]) -> None:
+        if "state" in options:
+            raise WindowError("An adapter keeps each conversation's state itself. Leave state= out.")
         self._budget, self._options = budget, dict(options)
         self._session = self._options.pop("session", None)
         Window(budget, **self._options).close()  # a bad option fails now, not in the first run
-        self._windows: dict[str, Window] = {}
-        self._histories: dict[str, list[Any]] = {}
+        self._held: dict[str, Conversation] = {}
         self._lock = Lock()
 
-    def get(self, conversation: str) -> Window:
+    def get(self, name: str) -> Conversation:
         with self._lock:
-            window = self._windows.pop(conversation, None) or Window(
-                self._budget, session=self._session and f"{self._session}-{conversation}", **self._options
-            )
-            self._windows[conversation] = window
-            if len(self._windows) > KEPT:
-                oldest = next(iter(self._windows))
-                del self._windows[oldest]
-                self._histories.pop(oldest, None)
-            return window
+            session = self._session and f"{self._session}-{name}"
+            found = self._held.pop(name, None) or Conversation(Window(self._budget, session=session, **self._options))
+            self._held[name] = found
+            if len(self._held) > KEPT:
+                del self._held[next(iter(self._held))]
+            return found
 
-    def identify(self, history: Sequence[Any]) -> str:
+    def identify(self, history: Sequence[Any]) -> Conversation:
         """Where a framework names no conversation: the longest one that this history continues, or a new one."""
-        history = list(history)
         with self._lock:
-            found = [(len(known), name) for name, known in self._histories.items() if history[: len(known)] == known]
-            name = max(found)[1] if found else uuid4().hex[:8]
-            self._histories[name] = history
-            return name
+            found = [(len(one.source), name) for name, one in self._held.items() if one.continues(history)]
+        conversation = self.get(max(found)[1] if found else uuid4().hex[:8])
+        conversation.source = list(history)
+        return conversation
+
+
+def changes(state: Json, stored: Mapping[str, Any]) -> Json:
+    """For a framework that keeps every value that it is ever given: the fields of a state that are new."""
+    return {name: value for name, value in state.items() if stored.get(name) != value}

@@ -1,8 +1,21 @@
 """What a Window raises, and refusing a bad option when it is given."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import get_args
 
 from satchel.base.errors import SatchelError
+from satchel.log.events import Action
+
+_OVERFLOW = "|".join(
+    [
+        r"prompt is too long|exceed context limit|request_too_large",  # Anthropic
+        r"context_length_exceeded|exceeds the context window|maximum context length",  # OpenAI, vLLM
+        r"exceeds the available context size",  # llama.cpp
+        r"exceeds the maximum number of tokens|payload size exceeds the limit",  # Gemini
+        r"[Ii]nput is too long",  # Bedrock
+    ]
+)
 
 
 class WindowError(SatchelError):
@@ -11,6 +24,11 @@ class WindowError(SatchelError):
 
 class HistoryError(WindowError):
     """A message is malformed, or the provider would refuse the history."""
+
+
+def is_overflow(error: BaseException) -> bool:
+    """Whether a provider refused a request as too large."""
+    return re.search(_OVERFLOW, str(error)) is not None
 
 
 def require(name: str, value: object, *, valid: bool, wanted: str) -> None:
@@ -34,3 +52,15 @@ def require_among(what: str, values: Iterable[object], known: Sequence[str]) -> 
     for value in values:
         if value not in known:
             raise WindowError(f"{value!r} is not a known {what}. Use one of {', '.join(known)}.")
+
+
+def require_callable(**functions: object) -> None:
+    for name, function in functions.items():
+        require(name, function, valid=function is None or callable(function), wanted="a function")
+
+
+def require_tools(actions: Mapping[str, object], keep: Mapping[str, object]) -> None:
+    require("action map", actions, valid=isinstance(actions, Mapping), wanted='a dict such as {"sh": "shell"}')
+    require_among("action", actions.values(), get_args(Action))
+    valid = isinstance(keep, Mapping) and all(n == "all" or (type(n) is int and n >= 0) for n in keep.values())
+    require("keep_results", keep, valid=valid, wanted='a dict such as {"policy": "all", "screen": 2, "log": 0}')

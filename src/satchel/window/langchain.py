@@ -1,19 +1,25 @@
 """Window as LangChain middleware: `create_agent(model, tools, middleware=[WindowMiddleware(100_000)])`."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from itertools import count
+from typing import Annotated, Any, NotRequired
+from uuid import uuid4
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 from langchain.tools import ToolRuntime
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.types import Command
 
 from satchel.log.events import NoteKind
-from satchel.window.compaction.texts import prompt
-from satchel.window.conversations import Conversations
-from satchel.window.formats.content import THINKING
+from satchel.window.briefing.texts import prompt
+from satchel.window.conversations import RETRIES, Conversation, Conversations
+from satchel.window.errors import is_overflow
+from satchel.window.formats.blocks import THINKING
 from satchel.window.formats.messages import Json
 from satchel.window.window import Window
 
@@ -23,75 +29,120 @@ _ROLES = {"human": "user", "system": "system", "ai": "assistant", "AIMessageChun
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "custom_tool_call")  # `tool_calls` repeats these
 
 
+class WindowState(AgentState[Any]):
+    window_state: NotRequired[Annotated[Json, PrivateStateAttr]]
+
+
 class WindowMiddleware(AgentMiddleware[Any, Any]):
     """Fits each model request, and leaves the stored history whole. `options` are Window's.
 
     A conversation is a thread, or without one, the messages that began with the same first message.
+    Its state goes into the graph's checkpoints.
     """
+
+    state_schema = WindowState
 
     def __init__(self, budget: int, *, tools: bool = True, **options: Any) -> None:
         self._conversations = Conversations(budget, options)
         self.tools = self._tools() if tools else []
 
     def window(self, thread_id: object) -> Window:
-        return self._conversations.get(str(thread_id))
+        return self._conversations.get(str(thread_id)).window
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
-        window, messages, fixed = self._prepare(request)
-        try:
-            response = handler(_with_view(request, window.fit(messages, **fixed)))
-        except ContextOverflowError:
-            window.overflowed()
-            response = handler(_with_view(request, window.fit(messages, **fixed)))
-        return _record(window, request, response)
+    ) -> ExtendedModelResponse[Any]:
+        conversation, messages, fixed = self._prepare(request)
+        attempts = count()
+        while True:
+            view = conversation.window.fit(messages, **fixed)
+            try:
+                response = handler(_with_view(request, view))
+            except Exception as error:
+                _retry(conversation, error, next(attempts))
+            else:
+                return _record(conversation, request, response)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
-    ) -> ModelResponse[Any]:
-        window, messages, fixed = self._prepare(request)
-        try:
-            response = await handler(_with_view(request, await window.afit(messages, **fixed)))
-        except ContextOverflowError:
-            window.overflowed()
-            response = await handler(_with_view(request, await window.afit(messages, **fixed)))
-        return _record(window, request, response)
+    ) -> ExtendedModelResponse[Any]:
+        conversation, messages, fixed = await asyncio.to_thread(self._prepare, request)
+        attempts = count()
+        while True:
+            view = await conversation.window.afit(messages, **fixed)
+            try:
+                response = await handler(_with_view(request, view))
+            except Exception as error:
+                _retry(conversation, error, next(attempts))
+            else:
+                return await asyncio.to_thread(_record, conversation, request, response)
 
-    def _prepare(self, request: ModelRequest[Any]) -> tuple[Window, list[Json], Json]:
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[Conversation, list[Json], Json]:
         fixed = {
             "system": request.system_message and _content(request.system_message),
             "tools": [item if isinstance(item, dict) else convert_to_openai_tool(item) for item in request.tools],
         }
         return self._find(request.runtime, request.state), _convert(request.messages), fixed
 
-    def _find(self, runtime: Any, state: Any) -> Window:
+    def _find(self, runtime: Any, state: Any) -> Conversation:
         thread = getattr(getattr(runtime, "execution_info", None), "thread_id", None)
-        return self.window(thread or next((message.id for message in state["messages"]), ""))
+        first = next((message.id for message in state["messages"]), None)
+        conversation = self._conversations.get(str(thread or first or uuid4()))
+        conversation.restore(state.get("window_state"))
+        return conversation
 
     def _tools(self) -> list[BaseTool]:
+        def run(runtime: ToolRuntime[Any, Any], name: str, **arguments: object) -> str:
+            conversation, messages = self._find(runtime, runtime.state), runtime.state["messages"]
+            with conversation.window.lock:
+                # Other middleware may have changed the messages that the model was sent, and so the references.
+                history = conversation.history if conversation.continues(messages) else _convert(messages)
+                return conversation.run_tool(history, name, arguments)
+
         @tool(description=prompt("recall"))
         def recall(query: str, runtime: ToolRuntime[Any, Any], line: int = 0, page: int = 1) -> str:
-            return self._find(runtime, runtime.state).run_tool("recall", {"query": query, "line": line, "page": page})
+            return run(runtime, "recall", query=query, line=line, page=page)
 
         @tool(description=prompt("note"))
         def note(text: str, runtime: ToolRuntime[Any, Any], kind: NoteKind = "finding") -> str:
-            return self._find(runtime, runtime.state).run_tool("note", {"text": text, "kind": kind})
+            return run(runtime, "note", text=text, kind=kind)
 
         return [recall, note]
+
+
+def _retry(conversation: Conversation, error: Exception, attempt: int) -> None:
+    if attempt == RETRIES or not (isinstance(error, ContextOverflowError) or is_overflow(error)):
+        raise error
+    conversation.window.overflowed()
+
+
+def _record(
+    conversation: Conversation, request: ModelRequest[Any], response: ModelResponse[Any]
+) -> ExtendedModelResponse[Any]:
+    reply = next((message for message in response.result if isinstance(message, AIMessage)), AIMessage(""))
+    history = _convert([*request.messages, *response.result])
+    with conversation.window.lock:
+        conversation.history, conversation.source = history, [*request.state["messages"], *response.result]
+        state = conversation.answered(history, reply.usage_metadata, reply.response_metadata.get("model_name", ""))
+    return ExtendedModelResponse(response, Command(update={"window_state": state}))
 
 
 def _content(message: BaseMessage) -> str | list[Json]:
     if isinstance(message.content, str):
         return message.content
-    blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in message.content]
-    return [{**block, "type": _kind(message, block)} for block in blocks if block.get("type") not in _CALL_BLOCKS]
+    return [_block(message, block) for block in message.content if not _is_call(block)]
 
 
-def _kind(message: BaseMessage, block: Json) -> str:
+def _is_call(block: str | Json) -> bool:
+    return isinstance(block, dict) and block.get("type") in _CALL_BLOCKS
+
+
+def _block(message: BaseMessage, block: str | Json) -> Json:
+    if isinstance(block, str):
+        return {"type": "text", "text": block}
     kind = str(block.get("type"))
     is_claude = message.response_metadata.get("model_provider") == "anthropic"
-    return "thinking" if kind == "reasoning" and is_claude else kind  # as LangChain's standard blocks call it
+    return {**block, "type": "thinking" if kind == "reasoning" and is_claude else kind}  # LangChain's word for it
 
 
 def _convert(messages: Sequence[BaseMessage]) -> list[Json]:
@@ -125,13 +176,11 @@ def _restore(item: Json, messages: Sequence[AnyMessage]) -> AnyMessage:
         return message
     if isinstance(message, ToolMessage):
         return message.model_copy(update={"content": item["content"]})
-    content = [block for block in message.content if isinstance(block, str) or _kind(message, block) not in THINKING]
+    shown, content = iter(item["content"]), []
+    has_thinking = any(block["type"] in THINKING for block in item["content"])
+    for block in message.content:
+        if _is_call(block):
+            content.append(block)
+        elif has_thinking or _block(message, block)["type"] not in THINKING:
+            content.append(block if (new := next(shown)) == _block(message, block) else new)
     return message.model_copy(update={"content": content})
-
-
-def _record(window: Window, request: ModelRequest[Any], response: ModelResponse[Any]) -> ModelResponse[Any]:
-    window.track(_convert([*request.messages, *response.result]))
-    for message in response.result:
-        if isinstance(message, AIMessage):
-            window.record(message.usage_metadata, model=message.response_metadata.get("model_name", ""))
-    return response

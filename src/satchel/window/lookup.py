@@ -1,51 +1,96 @@
-"""Recall for one conversation: from the log, and failing that from the messages as they were sent."""
+"""Recall for one conversation.
 
+It searches a copy in memory that holds this conversation and nothing else, so no query can reach another.
+The copy is not masked: an agent gets back what it was sent, such as a page token.
+"""
+
+import re
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
-from satchel.base.masking import MASK, mask
+from satchel.base.masking import MASK
 from satchel.base.text import printable
+from satchel.log.events import Event, Note, Notice
 from satchel.log.references import parse_reference
+from satchel.log.store import Log
+from satchel.log.tables import windows
 from satchel.recall.answers import recall
-from satchel.window.history import History
+from satchel.window.compaction.view import is_live
+from satchel.window.tracking.history import History
+from satchel.window.tracking.state import State
 
 _AROUND, _HITS = 120, 5
+_COLOUR = re.compile(r"(\x1b\[[\d;]*[mK])")
 
 
-def look_up(history: History, query: str, budget: Budget, lines: tuple[int, int] | None, page: int) -> str:
-    journal = history.journal
-    try:
-        answer = recall(journal.log, [journal.session], query, budget, lines=lines, page=page)
-        text, shown = answer.text, any(query.lower() in hit.text.lower() for hit in answer.hits)
-    except NotFoundError as error:
-        text, shown = str(error), False
-    except SatchelError as error:
-        return str(error)
-    if shown or page > 1 or parse_reference(query):
-        return text
-    # The log decodes a call's JSON and hides colour codes, but a model may search for exactly what it saw.
-    hits = list(islice(_as_sent(history, query), _HITS))
+class Lookup:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._log: Log | None = None
+        self._held: dict[int, tuple[str, bool]] = {}  # each copied event's text, and whether it was rewound
 
-    def render(count: int) -> str:
-        return "\n\n".join(["Satchel recall: found in the messages as they were sent (data)", *hits[:count]])
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
 
-    count = budget.most(render, len(hits))
-    return render(count) if count else text
+    def answer(self, state: State, query: str, budget: Budget, lines: tuple[int, int] | None, page: int) -> str:
+        journal, events = self._history.journal, self._events(state)
+        now = {event.number: (event.text, event.undone) for event in events}
+        if self._log is None or not self._held.items() <= now.items():
+            self.close()
+            self._log, self._held = Log(), {}
+        session = self._log.start("window", "window", "", journal.session.name if journal else "window")
+        windows.copy_events(self._log, session, (event for event in events if event.number not in self._held))
+        self._held = now
+        try:
+            answer = recall(self._log, [session], query, budget, lines=lines, page=page)
+            text, shown = answer.text, any(query.lower() in hit.text.lower() for hit in answer.hits)
+        except NotFoundError as error:
+            text, shown = str(error), False
+        except SatchelError as error:
+            return str(error)
+        if shown or page > 1 or parse_reference(query):
+            return text
+        hits = list(islice(self._as_sent(query), _HITS))
 
+        def render(count: int) -> str:
+            return "\n\n".join(["Satchel recall: found in the messages as they were sent (data)", *hits[:count]])
 
-def _as_sent(history: History, query: str) -> Iterator[str]:
-    """Newest first."""
-    journal = history.journal
-    for entry in reversed(history.entries):
-        calls = [call.written if not call.name.endswith("recall") else "" for call in entry.message.calls]
-        texts = [*calls, *(output.text for output in entry.message.outputs)]
-        for number, text in zip([*entry.logged.calls, *entry.logged.results], texts, strict=False):
-            if query not in text or text.startswith(("Satchel recall:", "Nothing matches")):
-                continue
-            # What is masked or forgotten in the log stays so here.
-            event = journal.log.event(journal.session, number)
-            if event and event.text and MASK not in event.text and (at := (text := mask(text)).find(query)) >= 0:
-                near = text[max(at - _AROUND, 0) : at + len(query) + _AROUND].replace("\x1b", "␛")
-                yield f"[e{number}]\n  " + printable(near).replace("\n", "\n  ")
+        count = budget.most(render, len(hits))
+        return render(count) if count else text
+
+    def _events(self, state: State) -> list[Event]:
+        history = self._history
+        own = [
+            event if is_live(state, position) else replace(event, undone=True)
+            for position, entry in enumerate(history.entries)
+            for event in entry.events
+        ]
+        if not history.journal:
+            notes = set(state.notes.values())
+            kept = [
+                Note(text=text, number=n) if n in notes else Notice(text=text, source="satchel", number=n)
+                for n, text in state.texts.items()
+            ]
+            return [*history.past(), *own, *kept]
+        # What the log has forgotten stays so. What it has masked, the history may still hold.
+        texts = state.texts | {event.number: event.text for event in own}
+        logged = (e for e in history.journal.events() if not e.undone or e.number in texts or isinstance(e, Note))
+        return [replace(e, text=texts.get(e.number, e.text)) if MASK in e.text else e for e in logged]
+
+    def _as_sent(self, query: str) -> Iterator[str]:
+        """Recall decodes a call's JSON and hides colour codes, but a model may search for exactly what it saw."""
+        for entry in reversed(self._history.entries):
+            calls = [
+                (asked.event, asked.call.written) for asked in entry.calls if not asked.call.name.endswith("recall")
+            ]
+            for event, text in [*calls, *((piece.event, piece.output.text) for piece in entry.pieces)]:
+                is_echo = text.startswith(("Satchel recall:", "Nothing matches"))
+                if (at := text.find(query)) >= 0 and not is_echo and self._held.get(event.number, ("",))[0]:
+                    parts = _COLOUR.split(text[max(at - _AROUND, 0) : at + len(query) + _AROUND])
+                    near = "".join(part if index % 2 else printable(part) for index, part in enumerate(parts))
+                    yield f"[e{event.number}]\n  " + near.replace("\n", "\n  ")

@@ -1,20 +1,30 @@
 """Window as a pydantic-ai capability: `Agent(model, capabilities=[WindowCapability(100_000)])`."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
 
-from pydantic_ai import FunctionToolset, RetryModelRequest, RunContext, Tool
+from pydantic_ai import BinaryContent, FunctionToolset, RetryModelRequest, RunContext, Tool
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ModelContextWindowExceededError
-from pydantic_ai.messages import BaseToolReturnPart, ModelMessage, ModelRequest, ModelResponse, UserPromptPart
+from pydantic_ai.messages import (
+    BaseToolReturnPart,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    NativeToolCallPart,
+    NativeToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.models import ModelRequestContext
 
 from satchel.log.events import NoteKind
-from satchel.window.compaction.texts import prompt
-from satchel.window.conversations import Conversations
+from satchel.window.briefing.texts import prompt
+from satchel.window.conversations import RETRIES, Conversation, Conversations, changes
+from satchel.window.errors import is_overflow
 from satchel.window.formats.messages import Json
 from satchel.window.window import Window
 
@@ -22,19 +32,22 @@ __all__ = ["WindowCapability"]
 
 _CALLS = ("tool-call", "tool-search-call", "capability-load-call")
 _BINDS_THINKING = (None, "anthropic", "bedrock")  # other providers need theirs back beside the calls that it led to
+_STATE = "window_state"
 _EPOCH = datetime.fromtimestamp(0, UTC)  # so that the same view makes equal messages
 
 
 class WindowCapability(AbstractCapability[Any]):
-    """Fits each model request, and leaves the stored history whole. `options` are Window's."""
+    """Fits each model request, and leaves the stored history whole. `options` are Window's.
+
+    Each response's metadata holds what changed in the state, so a stored history carries it.
+    """
 
     def __init__(self, budget: int, *, tools: bool = True, **options: Any) -> None:
         self._conversations = Conversations(budget, options)
         self._toolset = self._tools() if tools else None
-        self._asked: dict[str | None, Sequence[ModelMessage]] = {}  # the whole history of each request under way
 
     def window(self, conversation_id: str | None) -> Window:
-        return self._conversations.get(str(conversation_id))
+        return self._conversations.get(str(conversation_id)).window
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -51,43 +64,60 @@ class WindowCapability(AbstractCapability[Any]):
         system += [part.content for part in parameters.instruction_parts or ()]
         declared = [*parameters.function_tools, *parameters.output_tools]
         tools = [[tool.name, tool.description, tool.parameters_json_schema] for tool in declared]
-        view = await self.window(ctx.conversation_id).afit(_convert(messages), system="\n\n".join(system), tools=tools)
-        self._asked[ctx.conversation_id] = list(messages)
+        conversation, history = await asyncio.to_thread(self._find, ctx), await asyncio.to_thread(_convert, messages)
+        conversation.history, conversation.source = history, list(ctx.messages)
+        view = await conversation.window.afit(history, system="\n\n".join(system), tools=tools)
         return replace(request_context, messages=_restore(view, messages))
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        window = self.window(ctx.conversation_id)
-        if asked := self._asked.pop(ctx.conversation_id, None):
-            window.track(_convert([*asked, response]))
-        window.record(response.usage, model=response.model_name or "")
+        conversation = self._find(ctx)
+        history = conversation.history if conversation.continues(ctx.messages) else _convert(ctx.messages)
+        index = history[-1]["origin"][0] + 1 if history else 0
+        conversation.history = history = [*history, *_convert([response], index)]
+        state = await asyncio.to_thread(conversation.answered, history, response.usage, response.model_name or "")
+        response.metadata = {**(response.metadata or {}), _STATE: changes(state, _stored(ctx.messages))}
         return response
 
     async def on_model_request_error(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
     ) -> ModelResponse:
-        self._asked.pop(ctx.conversation_id, None)
-        if isinstance(error, ModelContextWindowExceededError):
-            self.window(ctx.conversation_id).overflowed()
-            if request_context.attempt == 1:
+        if isinstance(error, ModelContextWindowExceededError) or is_overflow(error):
+            self._find(ctx).window.overflowed()
+            if request_context.attempt <= RETRIES:
                 raise RetryModelRequest from error
         raise error
 
+    def _find(self, ctx: RunContext[Any]) -> Conversation:
+        conversation = self._conversations.get(str(ctx.conversation_id or ctx.run_id))
+        conversation.restore(_stored(ctx.messages))
+        return conversation
+
     def _tools(self) -> FunctionToolset[Any]:
+        def run(ctx: RunContext[Any], name: str, **arguments: object) -> str:
+            conversation = self._find(ctx)
+            history = conversation.history if conversation.continues(ctx.messages) else _convert(ctx.messages)
+            return conversation.run_tool(history, name, arguments)
+
         def recall(ctx: RunContext[Any], query: str, line: int = 0, page: int = 1) -> str:
-            return self.window(ctx.conversation_id).run_tool("recall", {"query": query, "line": line, "page": page})
+            return run(ctx, "recall", query=query, line=line, page=page)
 
         def note(ctx: RunContext[Any], text: str, kind: NoteKind = "finding") -> str:
-            return self.window(ctx.conversation_id).run_tool("note", {"text": text, "kind": kind})
+            return run(ctx, "note", text=text, kind=kind)
 
         return FunctionToolset([Tool(recall, description=prompt("recall")), Tool(note, description=prompt("note"))])
 
 
-def _convert(messages: Sequence[ModelMessage]) -> list[Json]:
+def _stored(messages: Sequence[ModelMessage]) -> Json:
+    parts = ((message.metadata or {}).get(_STATE, {}) for message in messages)
+    return {name: value for part in parts for name, value in part.items()}
+
+
+def _convert(messages: Sequence[ModelMessage], start: int = 0) -> list[Json]:
     """As Chat messages: one for a response, and one for each part of a request, its results first."""
     found = []
-    for index, message in enumerate(messages):
+    for index, message in enumerate(messages, start):
         if isinstance(message, ModelResponse):
             calls: list[Any] = [part for part in message.parts if part.part_kind in _CALLS]
             content = [_block(part) for part in message.parts if part.part_kind not in _CALLS]
@@ -109,13 +139,17 @@ def _block(part: Any) -> Json:
         return {"type": kind, "thinking": content, "signature": part.signature}
     if part.part_kind == "compaction":
         return {"type": "compaction", "content": content, "encrypted_content": part.encrypted_content}
-    return {"type": "image"} if part.part_kind == "file" else {"type": "other", "content": str(content)}
+    if isinstance(part, NativeToolCallPart):
+        return {"type": "server_tool_use", "id": part.tool_call_id, "name": part.tool_name, "input": part.args}
+    if isinstance(part, NativeToolReturnPart):
+        return {"type": "server_tool_result", "tool_use_id": part.tool_call_id, "content": part.content}
+    return _file(part.content) if part.part_kind == "file" else {"type": "other", "content": str(content)}
 
 
 def _request_part(part: Any) -> Json | None:
     """None for a part that sets the conversation up, such as a system prompt. Those always stay."""
     if isinstance(part, BaseToolReturnPart):
-        content = [{"type": "text", "text": part.model_response_str()}, *({"type": "image"} for _ in part.files)]
+        content = [{"type": "text", "text": part.model_response_str()}, *map(_file, part.files)]
         failed = part.outcome != "success" or None
         return {"role": "tool", "tool_call_id": part.tool_call_id, "content": content, "is_error": failed}
     if part.part_kind == "retry-prompt" and part.tool_name:
@@ -136,7 +170,13 @@ def _user_blocks(items: Sequence[Any]) -> Iterator[Json]:
         if text is not None:
             yield {"type": "text", "text": str(text)}
         elif item.kind != "cache-point":
-            yield {"type": "image"}
+            yield _file(item)
+
+
+def _file(item: Any) -> Json:
+    if isinstance(item, BinaryContent):
+        return {"type": "file", "mime_type": item.media_type, "data": item.data}
+    return {"type": {"image-url": "image", "audio-url": "audio", "video-url": "video"}.get(item.kind, "file")}
 
 
 def _restore(view: Sequence[Json], messages: Sequence[ModelMessage]) -> list[ModelMessage]:
@@ -169,12 +209,29 @@ def _restore(view: Sequence[Json], messages: Sequence[ModelMessage]) -> list[Mod
 def _changed(item: Json, message: Any, place: int) -> Any:
     """The response, or the request's part, as the view has it."""
     if isinstance(message, ModelResponse):
-        if len(item["content"]) + len(item["tool_calls"]) == len(message.parts):
-            return message
-        return replace(message, parts=[part for part in message.parts if _block(part)["type"] != "thinking"])
+        return message if [item] == _convert([message], item["origin"][0]) else _changed_response(item, message)
     part, content = message.parts[place], item["content"]
-    if item["role"] != "tool" or content == (_request_part(part) or {})["content"]:
+    if content == (_request_part(part) or {})["content"]:
         return part
+    if isinstance(part, UserPromptPart):
+        shown, items = iter(content), []
+        for old in part.content:
+            blocks = list(_user_blocks([old]))  # a cache point has none
+            items.append(new["text"] if blocks and (new := next(shown)) != blocks[0] else old)
+        return replace(part, content=items)
     if part.part_kind not in ("tool-return", "retry-prompt"):
         return part  # the framework reads the others' content itself
-    return replace(part, content=content if isinstance(content, str) else [content[0]["text"], *part.files])
+    if isinstance(content, str):
+        return replace(part, content=content)
+    return replace(part, content=[content[0]["text"], *(file for file in part.files if _file(file) in content)])
+
+
+def _changed_response(item: Json, message: ModelResponse) -> ModelResponse:
+    has_thinking = any(block["type"] == "thinking" for block in item["content"])
+    results = {block.get("tool_use_id"): block.get("content") for block in item["content"]}
+    parts = [
+        replace(part, content=results[part.tool_call_id]) if isinstance(part, NativeToolReturnPart) else part
+        for part in message.parts
+        if has_thinking or _block(part)["type"] != "thinking"
+    ]
+    return replace(message, parts=parts)

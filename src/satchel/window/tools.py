@@ -5,7 +5,7 @@ from typing import get_args
 from msgspec import Struct
 
 from satchel.log.events import NoteKind
-from satchel.window.compaction.texts import prompt
+from satchel.window.briefing.texts import prompt
 from satchel.window.formats.messages import Format, Json
 
 
@@ -22,17 +22,21 @@ class NoteArguments(Struct):
 
 def definitions(format: Format) -> list[Json]:
     text, number = {"type": "string"}, {"type": "integer"}
-    return [
+    tools = [
         _declare(format, "recall", {"query": text, "line": number, "page": number}),
         _declare(format, "note", {"text": text, "kind": {**text, "enum": list(get_args(NoteKind))}}),
     ]
+    return [{"function_declarations": tools}] if format == "gemini" else tools
 
 
 def _declare(format: Format, name: str, properties: Json) -> Json:
     schema = {"type": "object", "properties": properties, "required": list(properties)[:1]}
     tool = {"name": name, "description": prompt(name)}
-    if format == "anthropic":
-        return {**tool, "input_schema": schema}
-    if format == "chat":
-        return {"type": "function", "function": {**tool, "parameters": schema}}
-    return {"type": "function", **tool, "parameters": schema, "strict": False}
+    shapes: dict[Format, Json] = {
+        "anthropic": {**tool, "input_schema": schema},
+        "chat": {"type": "function", "function": {**tool, "parameters": schema}},
+        "responses": {"type": "function", **tool, "parameters": schema, "strict": False},
+        "gemini": {**tool, "parameters_json_schema": schema},
+        "bedrock": {"toolSpec": {**tool, "inputSchema": {"json": schema}}},
+    }
+    return shapes[format]

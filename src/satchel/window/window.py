@@ -2,10 +2,10 @@
 
 import sqlite3
 import sys
-import time
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any, Self, get_args
@@ -13,29 +13,26 @@ from typing import Any, Self, get_args
 import msgspec
 from msgspec import Struct
 
+from satchel.base import tokens
 from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
 from satchel.brief.notes import make_note
-from satchel.log.events import Action, Call, Compaction, Note, NoteKind
+from satchel.log.events import Action, NoteKind, Notice
 from satchel.log.store import explain
-from satchel.window import tools
-from satchel.window.compaction import policy, texts, view
-from satchel.window.compaction.compactor import Compactor, Order, Steps, thrashing
-from satchel.window.compaction.meter import Meter
-from satchel.window.compaction.policy import Room
-from satchel.window.compaction.rendering import Rendering
-from satchel.window.compaction.summarizer import Summarizer, ask, ask_async
-from satchel.window.errors import HistoryError, WindowError, require, require_among, require_text, require_tokens
-from satchel.window.formats import content
-from satchel.window.formats.messages import Format, Json, parse_arguments
-from satchel.window.formats.translate import split_user_text
+from satchel.window import errors, restarts, tools
+from satchel.window.briefing.summarizer import Question, Summarizer, ask, ask_async
+from satchel.window.compaction import meter, view
+from satchel.window.compactor import Compacted, Compactor, Fitted, Options
+from satchel.window.errors import WindowError, require
+from satchel.window.formats import translate
+from satchel.window.formats.messages import Format, Json, mended, parse_arguments
 from satchel.window.formats.usage import usage_event
-from satchel.window.history import History
-from satchel.window.journal import Journal, Thread, open_thread
-from satchel.window.lookup import look_up
-
-_REFILLS = 4  # requests in a row that overflow before it counts as thrashing
+from satchel.window.lookup import Lookup
+from satchel.window.tracking.entries import Keep, Reader
+from satchel.window.tracking.history import History
+from satchel.window.tracking.journal import Journal, Thread, open_thread
+from satchel.window.tracking.state import Order, from_json
 
 
 class Checkpoint(Struct, frozen=True):
@@ -70,94 +67,109 @@ class Window:
         summarizer: Summarizer | None = None,
         compact_instructions: str = "",
         actions: Mapping[str, Action] | None = None,
+        keep_results: Mapping[str, Keep] | None = None,
         restore_files: bool = False,
+        count_tokens: Callable[[str], int] | None = None,
+        on_compaction: Callable[[Compacted], object] | None = None,
+        state: Mapping[str, Any] | None = None,
         session: str | Thread | None = None,
         root: Path | str | None = None,
     ) -> None:
         self.budget, self.threshold, self.auto_compact = budget, threshold, auto_compact
         self.result_limit, self.idle_seconds, self.summarizer = result_limit, idle_seconds, summarizer
-        self._check_settable()
-        actions = actions or {}
-        require("action map", actions, valid=isinstance(actions, Mapping), wanted='a dict such as {"sh": "shell"}')
-        require_among("action", actions.values(), get_args(Action))
-        require_among("format", [] if format is None else [format], get_args(Format))
-        require_text(compact_instructions=compact_instructions)
+        self._options()
+        errors.require_tools(actions or {}, keep_results or {})
+        errors.require_among("format", [] if format is None else [format], get_args(Format))
+        errors.require_text(compact_instructions=compact_instructions)
+        errors.require_callable(count_tokens=count_tokens, on_compaction=on_compaction)
         require("root", root, valid=not root or Path(root).is_dir(), wanted="a folder that exists")
-        folder = Path(root).absolute() if root else Path.cwd() if session else None
-        thread = session if isinstance(session, Thread) else open_thread(session, folder)
-        self._journal = Journal(thread, actions)
+        is_named = (
+            session is None or isinstance(session, Thread) or (isinstance(session, str) and bool(session.strip()))
+        )
+        require("session", session, valid=is_named, wanted="a name, or leave it out to stay in memory")
+        folder = Path(root).absolute() if root else None
+        thread = open_thread(session, folder or Path.cwd()) if isinstance(session, str) else session
+        self._journal, self._shares_log = Journal(thread) if thread else None, isinstance(session, Thread)
+        reader = Reader(
+            count_tokens or tokens.count, format, actions or {}, keep_results or {}, bool(thread and thread.agent)
+        )
+        self._history = History(reader, self._journal)
+        self._compactor = Compactor(self._history, folder, compact_instructions, restores_files=restore_files)
+        self._lookup, self._on_compaction = Lookup(self._history), on_compaction
         # It also runs for a Window that is dropped without being closed. A Thread's log is its owner's to close.
-        self._close = weakref.finalize(self, (lambda: None) if thread is session else thread.log.close)
+        self._close = weakref.finalize(self, _close, self._lookup, None if self._shares_log else thread)
         self._close.atexit = False  # the caller's own exit handlers may still log
-        self._history = History(self._journal, format)
-        self._compactor = Compactor(self._history, folder, False, compact_instructions, restore_files)
-        self._lock = RLock()  # frameworks run tools in threads
-        self._orders: list[Order] = []
-        self._meter = Meter()
-        self._rendering = Rendering(self._history)
-        self._overflowed = False
-        self._refills = 0
-        self._last_room: Room | None = None
+        self.lock = RLock()  # frameworks run tools in threads
+        self._by_hand: list[Callable[[], object]] = []  # since the last view
+        self._is_handed_state = False
+        if state is not None:
+            self.state = state
 
     def fit(self, messages: Sequence[Any], *, system: Any = None, tools: Any = None) -> list[Any]:
         """The messages to send, in the format that they came in. `system` and `tools` are only counted."""
-        with self._using():
-            steps = self._steps(messages, system, tools)
-            with suppress(StopIteration):
-                prompt = next(steps)
-                while self.summarizer:
-                    prompt = steps.send(ask(self.summarizer, prompt))
-            return self._render()
+        summaries: dict[str, str] = {}
+        while isinstance(found := self._fit(messages, system, tools, summaries), Question):
+            summaries[found.key] = ask(self.summarizer, found) if self.summarizer else ""
+        return self._announce(found)
 
     async def afit(self, messages: Sequence[Any], *, system: Any = None, tools: Any = None) -> list[Any]:
-        """`fit`, without blocking on the summariser."""
-        steps = self._steps(messages, system, tools)
-        with suppress(StopIteration):
-            with self._using():
-                prompt = next(steps)
-            while self.summarizer:
-                summary = await ask_async(self.summarizer, prompt)
-                with self._using():
-                    prompt = steps.send(summary)
-        with self._using():
-            return self._render()
+        """`fit`, with its work done in a thread and the summariser awaited."""
+        import asyncio
+
+        summaries: dict[str, str] = {}
+        work = partial(self._fit, messages, system, tools, summaries)
+        # A log that is shared with its owner belongs to the owner's thread.
+        while isinstance(found := work() if self._shares_log else await asyncio.to_thread(work), Question):
+            summaries[found.key] = await ask_async(self.summarizer, found) if self.summarizer else ""
+        return self._announce(found)
 
     def track(self, messages: Sequence[Any]) -> None:
-        """Log messages now, not at the next `fit`. The last calls may still be waiting for their results."""
-        if isinstance(messages, str | bytes) or not isinstance(messages, Sequence):
-            raise HistoryError(f"The history is a {type(messages).__name__}. Pass a list of messages.")
+        """Take in messages now, not at the next `fit`. The last calls may still be waiting for their results."""
         with self._using():
-            self._history.follow(list(messages))
+            self._compactor.follow(messages)
+
+    @property
+    def state(self) -> Json:
+        """What the history cannot tell another Window, as a small JSON value. Store it, and hand it back."""
+        with self._using():
+            return self._compactor.state.to_json()
+
+    @state.setter
+    def state(self, value: Mapping[str, Any] | None) -> None:
+        with self._using():
+            self._compactor.adopt(from_json(value))
+            self._is_handed_state, again, self._by_hand = True, self._by_hand, []
+            for change in again:  # no view has taken these up, so they would be lost
+                change()
 
     def record(self, usage: object, *, model: str = "", request_id: str = "") -> None:
         """Take the provider's usage report for the last view, or its whole response, to correct the count."""
-        if not (event := usage_event(usage, model, request_id)):
-            return
-        with self._using(), self._journal.log.transaction():
-            if event.fill:
-                self._meter.correct(self._journal.state, event.fill)
-            event.window = self.budget
-            self._journal.append(event)
-            self._journal.save()
+        if event := usage_event(usage, model, request_id):
+            with self._changing():
+                if event.fill:
+                    meter.correct(self._compactor.state, event.fill)
+                if self._journal:
+                    self._journal.append(msgspec.structs.replace(event, window=self.budget))
 
     def overflowed(self) -> None:
         """The provider refused the last view as too long. Later views stay below it."""
-        if self._meter.sent:
-            self._meter.lower_ceiling()
-            self._overflowed = True
+        with self._changing():
+            if (state := self._compactor.state).tokens:
+                state.ceiling = self.budget, state.tokens * 9 // 10
 
     def compact(
         self, focus: str = "", *, start: int | Checkpoint | None = None, end: int | Checkpoint | None = None
     ) -> None:
         """Compact in the next `fit`: all old turns, or only those from one checkpoint or up to another."""
-        with self._using():
+        errors.require_text(focus=focus)
+        with self._changing():
             first = None if start is None else self._position(start)
-            last = None if end is None else self._position(end)
-            if first is not None and last is None:
-                last = self._last_cut()
+            last = self._position(end) if end is not None else None if first is None else self._last_cut()
             if first is not None and last is not None and first > last:
                 raise WindowError(f"The start, {start}, comes after the end, {end}. Swap them.")
-            self._orders.append(Order(focus, first, last))
+            order = Order(mended(focus), first, last)
+            self._by_hand.append(lambda: self._compactor.state.orders.append(order))
+            self._compactor.state.orders.append(order)
 
     def checkpoint(self) -> int:
         """The present point, to rewind to or compact from: an index in the caller's messages."""
@@ -167,77 +179,66 @@ class Window:
         """The point before each of the user's messages that has not been rewound."""
         entries = self._history.entries
         return [
-            Checkpoint(len(self._history.head) + place, split_user_text(entry.message)[0], f"e{entry.logged.prompt}")
-            for place in view.live(self._journal.state, len(entries))
-            if (entry := entries[place]).logged.prompt and entry.cut
+            Checkpoint(len(self._history.head) + place, words.text, f"e{words.number}")
+            for place in view.live(self._compactor.state, len(entries))
+            if (words := entries[place].words) and entries[place].cut
         ]
 
     def rewind(self, checkpoint: int | Checkpoint, note: str = "") -> None:
-        """Leave out of later views all that has been seen from a checkpoint on. Files are not rolled back."""
-        journal = self._journal
-        with self._using(), journal.log.transaction():
-            start, end = self._position(checkpoint), self._last_cut()
-            after = journal.first_number(start) - 1
-            ran = sum(isinstance(call, Call) and call.action == "shell" for call in journal.events(Call, after=after))
-            text = texts.rewind_notice(texts.changed_paths(journal, after), ran, note)
-            self._history.undo(start, end)
+        """Leave out of later views all that has been seen from a checkpoint on. Nothing is rolled back."""
+        errors.require_text(note=note)
+        with self._changing():
+            restarts.rewind(self._compactor, self._position(checkpoint), self._last_cut(), mended(note))
             if note:
-                journal.append(Note(text=note))
-            journal.state.spans.append(journal.span("rewind", start, end, text))
-            self._orders.clear()
-            journal.save()
+                self._note(mended(note), "finding")
 
     def resume(self) -> list[Any]:
         """A history to carry on from when the old one is gone, made from the log. Empty for a new session."""
-        journal = self._journal
-        with self._using(), journal.log.transaction():
-            if not (events := journal.events()):
-                return []
-            journal.state.compactions += 1
-            journal.append(Compaction(trigger="auto"))
-            opening = content.user_message(self._compactor.opening(events, self._room()))
-            self._history.restart(opening)
-            return [opening]
+        with self._changing():
+            return restarts.resume(self._compactor, self._options())
 
     def pin(self, name: str, text: str) -> None:
         """Have a text come back after each compaction. An empty text unpins it."""
-        require_text(name=name, text=text)
-        title, journal = f"Pinned {one_line(name, 200)}", self._journal
-        with self._using(), journal.log.transaction():
-            if not text:
-                journal.state.pins.pop(title, None)
-            elif title not in journal.state.pins or journal.text(journal.state.pins[title]) != text:
-                journal.pin(title, journal.keep(text, size=1), text)  # it fills nothing until a brief holds it
-            else:
-                journal.state.pins[title] = journal.state.pins.pop(title)
-            journal.save()
+        errors.require_text(name=name, text=text)
+        title = f"Pinned {one_line(name, 200)}"
+        with self._changing():
+            state = self._compactor.state
+            number = state.pins.pop(title, 0)
+            if text and state.texts.get(number) != mended(text):
+                pinned = Notice(text=mended(text), source="satchel", size=1)  # it fills nothing until a brief holds it
+                number, state.new_pins = self._history.keep(state, pinned), True
+            state.pins |= {title: number} if text else {}
+            self._by_hand.append(partial(self.pin, name, text))
 
     def recall(self, query: str, budget: int = 2000, *, lines: tuple[int, int] | None = None, page: int = 1) -> str:
-        """Open a reference such as `e41`, or search the whole session. If nothing is found, the text says so."""
-        require_text(query=query)
-        require_tokens(budget=budget)
+        """Open a reference such as `e41`, or search this conversation. If nothing is found, the text says so."""
+        errors.require_text(query=query)
+        errors.require_tokens(budget=budget)
         require("range", lines, valid=not lines or 0 < lines[0] <= lines[-1], wanted="lines such as (40, 60)")
         with self._using():
-            return look_up(self._history, query, Budget(tokens=budget), lines, max(page, 1))
+            return self._lookup.answer(self._compactor.state, mended(query), Budget(budget), lines, max(page, 1))
 
     def note(self, text: str, kind: NoteKind = "finding") -> str:
         """Write in the scratchpad that every brief carries."""
-        require_text(note=text)
-        require_among("kind of note", [kind], get_args(NoteKind))
-        with self._using():
-            return f"Noted. [e{self._journal.append(make_note(text, kind, (), None))[0]}]"
+        errors.require_text(note=text)
+        errors.require_among("kind of note", [kind], get_args(NoteKind))
+        checked = make_note(mended(text), kind, (), None)
+        with self._changing():
+            self._note(checked.text, kind)
+            self._by_hand.append(partial(self.note, text, kind))
+        return translate.NOTED
 
-    def tools(self, format: Format | None = None) -> list[Json]:
+    def tools(self, format: Format | None = None) -> list[Any]:
         """Definitions of the `recall` and `note` tools. `run_tool` runs them."""
         hints = (entry.message.format for entry in self._history.entries)
         if not (chosen := format or self._history.format or next(filter(None, hints), None)):
             raise WindowError("The format is not known yet. Pass format= to Window or to tools.")
-        require_among("format", [chosen], get_args(Format))
+        errors.require_among("format", [chosen], get_args(Format))
         return tools.definitions(chosen)
 
-    def run_tool(self, name: str, arguments: Mapping[str, Any] | str) -> str:
+    def run_tool(self, name: str, arguments: object) -> str:
         """The result of a call to `recall` or `note`. A model's mistake gets an answer that it can act on."""
-        require_among("tool", [name], ("recall", "note"))
+        errors.require_among("tool", [name], ("recall", "note"))
         given = {key: value for key, value in parse_arguments(arguments).items() if value is not None}
         try:
             if name == "note":
@@ -246,19 +247,22 @@ class Window:
             asked = msgspec.convert(given, tools.RecallArguments, strict=False)
             lines = (max(asked.line, 1), sys.maxsize) if asked.line else None
             # An answer must not be so long that it is shortened in its turn.
-            return self.recall(asked.query, max(min(2000, self._result_limit()), 120), lines=lines, page=asked.page)
+            budget = max(min(2000, self._compactor.result_limit(self._options())), 120)
+            return self.recall(asked.query, budget, lines=lines, page=asked.page)
         except (msgspec.ValidationError, SatchelError) as error:
             return f"Error: {error}"
 
     @property
     def stats(self) -> Stats:
         with self._using():
-            entries, state = self._history.entries, self._journal.state
-            kinds = view.kinds(entries, state)
+            entries, state = self._history.entries, self._compactor.state
+            # Messages that are only tracked count whole, and a state may be of messages that are not here yet.
+            kinds = self._compactor.view(msgspec.structs.replace(state, sent=len(entries))).kinds()
             saved = sum(entry.tokens for entry in entries) - kinds.total()
-            kinds.update(self._meter.kinds)
+            kinds.update(self._compactor.preamble.kinds)
             corrected = round(kinds.total() * state.slope) + state.offset
-            return Stats(self.budget, self._threshold(), corrected, dict(+kinds), state.compactions, max(saved, 0))
+            threshold = self._options().threshold
+            return Stats(self.budget, threshold, corrected, dict(+kinds), state.compactions, max(saved, 0))
 
     def close(self) -> None:
         self._close()
@@ -274,83 +278,74 @@ class Window:
         if not self._close.alive:
             raise WindowError("This Window is closed. Make a new one.")
         try:
-            with self._lock:
+            with self.lock:
+                if self._journal and not self._is_handed_state and (stored := self._journal.newer_state()):
+                    own = self._compactor.state.texts  # the log's are masked
+                    stored.texts |= {number: text for number, text in own.items() if number in stored.texts}
+                    self._compactor.adopt(stored)
                 yield
         except sqlite3.Error as error:
-            raise explain(error, self._journal.log.path) from error
+            raise explain(error, self._journal.log.path if self._journal else None) from error
 
-    def _steps(self, messages: Sequence[Any], system: Any, tools: Any) -> Steps:
-        self._check_settable()
-        self.track(messages)
-        self._history.require_complete()
-        self._meter.count_fixed(self._journal.state, self._history.head, system, tools)
-        self._compactor.summarizes = self.summarizer is not None
-        journal, entries = self._journal, self._history.entries
-        room, fixed = self._room(), self._meter.fixed
-        policy.admit(entries, journal.state, self._result_limit())
-        policy.unsign(entries, journal.state)
-        new, journal.state.sent = entries[journal.state.sent :], len(entries)
-        while self._orders:
-            yield from self._compactor.compact(room, fixed, self._orders[0], required=False)
-            del self._orders[0]
-        size = self._rendering.size()
-        if size > room.threshold:
-            policy.honour_boundary(entries, journal.state)
-            size = self._rendering.size()
-        if size > room.hard and not (self.auto_compact or self._overflowed):
-            raise WindowError(
-                f"The history is {size - room.hard:,} tokens over the budget of {self.budget:,}, and automatic"
-                " compaction is off. Call compact(), or raise the budget."
-            )
-        if new and self.auto_compact:
-            replies = sum(entry.cut and entry.message.role == "assistant" for entry in new)
-            self._refills = self._refills + 1 if size > room.limit and replies < 2 else 0
-        if self._refills >= _REFILLS:
-            self._refills = 0
-            raise thrashing(self._history, fixed, self.budget, _REFILLS)
-        expired = self.idle_seconds is not None and 0 < journal.state.time < time.time() - self.idle_seconds
-        # Asking again for the same history gives the same view, even if that was left above the threshold.
-        due = size > room.threshold and (bool(new) or room != self._last_room or size > room.limit)
-        if self._overflowed or (self.auto_compact and (due or (expired and size > room.threshold // 2))):
-            yield from self._compactor.compact(room, fixed, None, required=size > room.limit)
-        self._overflowed, self._last_room = False, room
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._using(), self._journal.log.transaction() if self._journal else nullcontext():
+            yield
+            self._compactor.save()
 
-    def _render(self) -> list[Any]:
-        history, state = self._history, self._journal.state
-        sent = self._rendering.messages()
-        self._meter.sent = self._meter.fixed + self._rendering.size()
-        state.edited, state.time = None, time.time()
-        self._journal.save()
-        return history.head + sent
+    def _fit(self, messages: Sequence[Any], system: Any, tools: Any, summaries: Mapping[str, str]) -> Fitted | Question:
+        """It starts from the messages each time, since another call may have come while the summariser worked."""
+        with self._using():
+            options = self._options()
+            self._compactor.follow(messages)
+            self._history.require_complete()
+            self._compactor.preamble.measure(self._history.head, system, tools)
+            if isinstance(found := self._compactor.fit(options, summaries), Fitted):
+                self._by_hand.clear()
+            return found
 
-    def _room(self) -> Room:
-        return self._meter.room(self._journal.state, self.budget, self._threshold())
+    def _announce(self, fitted: Fitted) -> list[Any]:
+        if self._on_compaction:
+            for compaction in fitted.compactions:
+                self._on_compaction(compaction)
+        return fitted.messages
 
-    def _threshold(self) -> int:
-        return min(self.threshold or int(self.budget * policy.THRESHOLD), self.budget)
-
-    def _result_limit(self) -> int:
-        return self.result_limit or min(self._room().limit // 6, 25_000)
+    def _note(self, text: str, kind: NoteKind) -> None:
+        note, state = translate.note_event(text, kind), self._compactor.state
+        if self._journal:
+            self._journal.append(note)
+        elif note.key not in state.notes:
+            state.notes[note.key] = self._history.keep(state, Notice(text=f"{kind.capitalize()}: {note.text}"))
 
     def _last_cut(self) -> int:
         """The end of the history, or the start of a turn whose calls are still waiting."""
         entries = self._history.entries
         if entries and entries[-1].waiting:
-            return max(place for place, entry in enumerate(entries) if entry.cut)
+            return next(place for place in reversed(range(len(entries))) if entries[place].cut)
         return len(entries)
 
     def _position(self, given: int | Checkpoint) -> int:
         checkpoint = given.index if isinstance(given, Checkpoint) else given
-        entries, last = self._history.entries, self._last_cut()
-        places = [place for place in view.live(self._journal.state, last) if entries[place].cut]
-        places += [span.start for span in self._journal.state.spans if span.kind == "rewind"]
+        entries, state, last = self._history.entries, self._compactor.state, self._last_cut()
+        places = [place for place in view.live(state, last) if entries[place].cut]
+        places += [span.start for span in state.spans if span.kind == "rewind" and span.start <= last]
         if type(checkpoint) is not int or checkpoint - len(self._history.head) not in (*places, last):
             raise WindowError(f"{checkpoint!r} is not a checkpoint. Take one from checkpoints() or checkpoint().")
         return checkpoint - len(self._history.head)
 
-    def _check_settable(self) -> None:
-        require_tokens(budget=self.budget, threshold=self.threshold, result_limit=self.result_limit)
-        idle, summarizer = self.idle_seconds, self.summarizer
+    def _options(self) -> Options:
+        """Those that the caller may set at any time, checked."""
+        errors.require_tokens(budget=self.budget, threshold=self.threshold, result_limit=self.result_limit)
+        errors.require_callable(summarizer=self.summarizer)
+        idle = self.idle_seconds
         require("idle time", idle, valid=isinstance(idle, int | float | None), wanted="seconds, such as 300")
-        wanted = "a function from a prompt to a summary"
-        require("summarizer", summarizer, valid=summarizer is None or callable(summarizer), wanted=wanted)
+        threshold = min(self.threshold or int(self.budget * meter.THRESHOLD), self.budget)
+        return Options(
+            self.budget, threshold, bool(self.auto_compact), self.result_limit, idle, self.summarizer is not None
+        )
+
+
+def _close(lookup: Lookup, thread: Thread | None) -> None:
+    lookup.close()
+    if thread:
+        thread.log.close()

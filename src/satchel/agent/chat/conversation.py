@@ -22,7 +22,7 @@ from satchel.brief.handoff import handoff
 from satchel.gauge.figures import dollars, short
 from satchel.log.events import Notice, Prompt, Reply
 from satchel.log.store import Log, Session
-from satchel.window.compaction.view import shorten
+from satchel.window.compaction.shortening import shorten
 
 CACHE_SECONDS = {"5m": 300, "1h": 3600, "openai": 1800}
 IDLE_FILL = 20_000  # tokens; below this, writing the cache again costs next to nothing

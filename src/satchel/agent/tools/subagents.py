@@ -12,7 +12,7 @@ from satchel.agent.tools.tool import Output
 from satchel.base.budget import Budget
 from satchel.base.text import one_line
 from satchel.log.events import Call, Event, Note, Reply, Result, Usage
-from satchel.window.compaction.view import shorten
+from satchel.window.compaction.shortening import shorten
 
 REPORT = 2000  # tokens
 FINDINGS = 4000

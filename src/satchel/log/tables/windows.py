@@ -1,15 +1,23 @@
 """What a Window keeps beside a thread's events: where each message is, and its state. Both are JSON."""
 
+from collections.abc import Iterable
+
+import msgspec
+
+from satchel.log.events import Event, kind_of
 from satchel.log.store import Log, Session
 
 _THREAD = "WHERE session = ? AND agent = ?"
 
 
-def load(log: Log, session: Session, agent: str) -> tuple[list[str], str]:
-    """The messages in order, and the state."""
+def load_messages(log: Log, session: Session, agent: str) -> list[str]:
     rows = log.db.execute(f"SELECT data FROM window_messages {_THREAD} ORDER BY position", [session.id, agent])
-    state = log.db.execute(f"SELECT data FROM window_states {_THREAD}", [session.id, agent]).fetchone()
-    return [data for (data,) in rows], state[0] if state else "{}"
+    return [data for (data,) in rows]
+
+
+def load_state(log: Log, session: Session, agent: str) -> str:
+    row = log.db.execute(f"SELECT data FROM window_states {_THREAD}", [session.id, agent]).fetchone()
+    return row[0] if row else "{}"
 
 
 def save_state(log: Log, session: Session, agent: str, data: str) -> None:
@@ -23,3 +31,16 @@ def save_message(log: Log, session: Session, agent: str, position: int, data: st
 
 def truncate(log: Log, session: Session, agent: str, position: int) -> None:
     log.db.execute(f"DELETE FROM window_messages {_THREAD} AND position >= ?", [session.id, agent, position])
+
+
+def copy_events(log: Log, session: Session, events: Iterable[Event]) -> None:
+    """Put events into a log in memory as they are: with the numbers that they have, and with nothing masked."""
+    assert log.path is None
+    rows = []
+    for event in events:
+        bare = msgspec.structs.replace(event, text="", key="", number=0, undone=False, size=len(event.text))
+        data, text = msgspec.json.encode(bare).decode(), event.text.replace("\0", "\ufffd")
+        rows.append([session.id, event.number, event.key or None, kind_of(event), event.time, event.undone, data, text])
+    with log.transaction():
+        columns = "session, number, key, kind, time, undone, data, text"
+        log.db.executemany(f"INSERT OR IGNORE INTO events ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)

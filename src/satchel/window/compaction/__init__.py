@@ -1,1 +1,1 @@
-"""What a view gives up, and what stands in for it."""
+"""What a view gives up, and when."""

@@ -1,241 +1,167 @@
-"""Deciding what a view gives up. These functions change the state that they are given, and do no I/O."""
+"""Choosing what one compaction gives up. It changes the state that it is given, and does no I/O."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from msgspec import Struct
+from satchel.window.compaction.meter import Room
+from satchel.window.compaction.shortening import SMALL
+from satchel.window.compaction.view import Cut, View
+from satchel.window.tracking.entries import Piece, Tracked
+from satchel.window.tracking.state import Order
 
-from satchel.window.compaction import view
-from satchel.window.history import Tracked
-from satchel.window.state import Span, State
-
-THRESHOLD = 0.8  # of the budget
 TARGET = 0.35  # of the threshold: every compaction costs a cache write, so each must buy many turns
 FRESH = 0.15  # of the threshold: the newest turns, whose output stays
+RECENT = 0.06  # of the threshold: turns that stay however large the brief is
 POINTER = 50  # tokens for the least that can stand for old turns
+_FIRST = ("requests", "words", "pins")  # get their whole shares, in this order, before the others get any
 
-Cost = Callable[[int], int]  # the size of the view if old turns were cut up to a position
-
-
-class Room(Struct, frozen=True):
-    """Tokens for the history, after the system prompt and tools."""
-
-    threshold: int
-    limit: int  # allowing for how the provider has been seen to count
-    hard: int  # in our own count
-    lowered: bool = False  # by an overflow error
+Shares = dict[str, int]  # tokens for each part of a brief
+Wants = Callable[[Cut], tuple[int, int]]  # the tokens that a cut's brief needs, and those that it would like
 
 
-class Cut(Struct, frozen=True):
-    """Old turns to replace with a brief."""
+class Choice:
+    def __init__(self, view: View, room: Room) -> None:
+        self.view, self.room, self.entries, self.state = view, room, view.entries, view.state
+        self.length, self.shown = view.state.sent, view.shown()
+        self.start = _floor(self.entries, self.shown, self.length)
+        self.keep = request(self.entries, [place for place in self.shown if place >= self.start], room.threshold // 4)
+        lowest = max([self.start, *(span.end for span in self.state.spans if span.kind == "brief")])
+        self.cuts = [place for place in self.shown if place >= lowest and self.entries[place].cut] or [self.length]
+        self.turns = [
+            place for place in self.cuts if place < self.length and self.entries[place].message.role == "assistant"
+        ]
 
-    start: int
-    end: int
-    keep: tuple[int, ...] = ()
+    def step(self, wants: Wants, *, deep: bool) -> Cut | None:
+        """One big step: clear old output, and if that is not enough, cut old turns.
+
+        With `deep`, all but the latest turns go. If even those cannot fit, the state is left as small as it can be.
+        """
+        room, cost = self.room, self._cost
+        self.state.unsigned = max(self.state.unsigned, self.length)
+        needed, wanted = wants(Cut(self.start, (self.turns or self.cuts)[-1], self.keep))
+        latest = self._protect(needed)
+        if cost(latest) + needed > room.limit:
+            latest = self._squeeze(needed)
+        least = cost(self.length)
+        fresh = latest if deep else min(latest, self._earliest(lambda end: cost(end) - least <= room.threshold * FRESH))
+        self._clear(fresh)
+        least = cost(self.length)
+        target = least + (room.threshold - least) * TARGET
+        if not (deep or self.state.new_pins) and self.view.total() <= target:
+            return None
+        target = max(target - wanted, least + room.threshold * RECENT)
+        end = latest if deep else min(latest, self._earliest(lambda end: cost(end) <= target))
+        cut = Cut(self.start, end, self.keep).trimmed()
+        return cut if cut.start < cut.end or self.state.new_pins else None
+
+    def part(self, order: Order) -> Cut | None:
+        """The cut for "from here" or "up to here". It takes in whole any brief that it touches."""
+        start = max(order.start or 0, self.start)
+        end = min(self.length if order.end is None else order.end, self.length)
+        for span in self.state.spans:
+            start = span.start if span.start < start < span.end else start
+            end = span.end if span.start < end < span.end else end
+        cut = Cut(start, end, self.keep).trimmed()
+        return cut if cut.start < cut.end else None
+
+    def _cost(self, end: int) -> int:
+        """The size of the view if old turns were cut up to a position, before their brief is added."""
+        return self.view.total(without=Cut(self.start, end, self.keep))
+
+    def _earliest(self, fits: Callable[[int], bool]) -> int:
+        return self.cuts[min(bisect_left(self.cuts, True, key=fits), len(self.cuts) - 1)]
+
+    def _clear(self, fresh: int) -> None:
+        """All output before a position, and after it what a tool's policy no longer keeps."""
+        held = {id(one.event) for one in self.entries[self.length - 1].held}
+        for place in self.shown:
+            for piece in self.entries[place].pieces:
+                is_surplus = isinstance(piece.keep, int) and place < max(self.turns, default=0)
+                if (place < fresh or is_surplus) and place not in self.keep and id(piece.event) not in held:
+                    clear(self.view, piece)
+
+    def _protect(self, needed: int) -> int:
+        """Where the latest turns begin: the last two replies, and the last two results unless they lie far back."""
+        threshold = self.room.threshold
+        if not self.turns:
+            return self._earliest(lambda end: self._cost(end) + needed <= threshold * TARGET)
+        latest = self.turns[-2:][0]
+        results = [place for place in self.shown if self.entries[place].message.results][-2:]
+        wider = max((place for place in self.turns if results and place < results[0]), default=latest)
+        if wider < latest and self._cost(wider) + needed <= threshold * 0.8:
+            latest = wider
+        # Output that the model has acted on gives way first, or the next turn would need another compaction.
+        older = [place for place in self.shown if latest <= place < self.turns[-1] and place not in self.keep]
+        self._shrink(older, partial(self._is_under, latest, threshold * 7 // 10 - needed))
+        return latest
+
+    def _squeeze(self, needed: int) -> int:
+        """The latest turns are too large: shorten their outputs, and failing that keep fewer."""
+        room, limits = self.room, self.state.limits
+        asks = [p for p in self.cuts if max(self.turns, default=-1) < p < self.length and self.entries[p].asks]
+        ends = [*self.turns[-2:], *asks[-1:]] or [self.cuts[-1]]
+        tries = [(ends[0], room.limit * 3 // 4 - needed), *((end, room.limit - needed) for end in ends[:2])]
+        tries += [(end, limit - POINTER) for limit in (room.limit, room.hard) for end in ends]
+        for end, limit in tries:
+            self.state.limits = dict(limits)
+            places = [place for place in self.shown if place >= end or place in self.keep]
+            if self._shrink(places, partial(self._is_under, end, limit)):
+                return end
+        # So many results came at once that even their openings do not fit.
+        for piece in self.view.pieces(place for place in self.shown if place >= end):
+            if piece.asked and not self._is_under(end, limit):
+                clear(self.view, piece)
+        return end
+
+    def _is_under(self, end: int, limit: int) -> bool:
+        return self._cost(end) <= limit
+
+    def _shrink(self, places: Sequence[int], fits: Callable[[], bool]) -> bool:
+        """Cut the largest outputs by a third at a time. Images go last, and those of the request never."""
+        pieces, limits = self.view.pieces(places), self.state.limits
+        limit = max((min(piece.output.tokens, limits.get(piece.key, 10**9)) for piece in pieces), default=0)
+        while not fits() and limit > SMALL:
+            limit = max(limit * 2 // 3, SMALL)
+            limits |= {p.key: min(limit, limits.get(p.key, limit)) for p in pieces if p.output.tokens > limit}
+        for piece in self.view.pieces(place for place in places if place not in self.keep):
+            if piece.output.load and not fits():
+                clear(self.view, piece)
+        return fits()
 
 
-def admit(entries: Sequence[Tracked], state: State, limit: int) -> None:
-    """Shorten huge results that no view has shown yet. Parallel calls share half as much again as one may take."""
-    batch: list[int] = []
-    for position in range(state.sent, len(entries)):
-        batch += [position] if entries[position].message.outputs else []
-        if batch and not entries[position].waiting:
-            sizes = [output.tokens for place in batch for output in entries[place].message.outputs]
-            share = max(min(limit, _fair_share(sizes, limit * 3 // 2)), 2 * view.SMALL)
-            for place in batch:
-                if any(output.tokens > share for output in entries[place].message.outputs):
-                    state.limits[place] = share
-                    state.edit(place)
-            batch = []
+def total(shares: Shares) -> int:
+    return POINTER + sum(shares.values())
 
 
-def unsign(entries: Sequence[Tracked], state: State) -> None:
-    """Anthropic binds thinking to all that precedes it, and lets only the oldest, the newest or all of it go."""
-    if state.edited is not None:
-        shown = view.positions(view.layout(state, len(entries)))
-        if any(entries[place].message.signed for place in shown if place >= max(state.edited, state.unsigned)):
-            state.unsigned = len(entries)
+def fit_shares(shares: Shares, space: int) -> Shares:
+    """The user's words give way last. The other parts shrink alike."""
+    given, space = {}, max(space - POINTER, 0)
+    for name in (name for name in _FIRST if name in shares):
+        given[name] = min(shares[name], space)
+        space -= given[name]
+    rest = sum(share for name, share in shares.items() if name not in given)
+    return {name: share * min(space, rest) // max(rest, 1) for name, share in shares.items()} | given
 
 
-def honour_boundary(entries: Sequence[Tracked], state: State) -> None:
-    """Leave out what the provider's own compaction has replaced already."""
-    shown = view.positions(view.layout(state, len(entries)))
-    boundary = max((place for place in shown if entries[place].message.boundary), default=0)
-    if boundary and not any(span.kind == "provider" and span.end == boundary for span in state.spans):
-        # OpenAI keeps the user's words beside its compaction item. Anthropic reads nothing before its block.
-        asks = [place for place in shown if place < boundary and _is_request(entries[place])]
-        keep = tuple(asks[-1:]) if entries[boundary].message.format == "responses" else ()
-        if not any(place < boundary for place in entries[boundary].waiting.values()):
-            replace(state, Span("provider", 0, boundary, boundary + 1, keep))
-
-
-def replace(state: State, new: Span) -> None:
-    """Add a span. Rewinds within it stay on record, in case it is given up."""
-    state.spans = [
-        span
-        for span in state.spans
-        if span.kind == "rewind" or not ((span.start < new.end and new.start < span.end) or _within(span, new))
-    ] + [new]
-
-
-def choose(
-    entries: Sequence[Tracked], state: State, room: Room, needed: int, reserve: int, *, deep: bool
-) -> Cut | None:
-    """One big step: clear old output, and if that is not enough, cut old turns.
-
-    Their brief wants `reserve` tokens, and loses what matters with fewer than `needed`.
-    With `deep`, all but the latest turns go. If even those cannot fit, the state is left as small as it can be.
-    """
-    length = len(entries)
-    state.unsigned = length
-    shown = view.positions(view.layout(state, length))
-    start = floor(entries, shown)
-    keep = request(entries, [place for place in shown if place >= start], room.threshold // 4)
-    lowest = max([start, *(span.end for span in state.spans if span.kind == "brief")])
-    cuts = [place for place in shown if place >= lowest and entries[place].cut] or [length]
-
-    def cost(end: int) -> int:
-        return view.size(entries, state, after_cut(state, length, Cut(start, end, keep)))
-
-    latest = _protect(entries, state, shown, cuts, room, lambda end: cost(end) + needed)
-    if cost(latest) + needed > room.limit:
-        latest = _squeeze(entries, state, shown, cuts, room, needed, lambda end: cost(end) + POINTER)
-    fresh = (
-        latest if deep else min(latest, _earliest(cuts, lambda end: cost(end) - cost(length) <= room.threshold * FRESH))
-    )
-    state.limits |= {place: 0 for place in shown if place < fresh and entries[place].message.outputs}
-    target = cost(length) + (room.threshold - cost(length)) * TARGET
-    if not (deep or state.new_pins) and view.total(entries, state) <= target:
-        return None
-    end = latest if deep else min(latest, _earliest(cuts, lambda end: cost(end) + reserve <= target))
-    cut = trim(Cut(start, end, keep))
-    return cut if cut.start < cut.end or state.new_pins else None
-
-
-def trim(cut: Cut) -> Cut:
-    """A request at the very start stays where it is, and so stays in the cache."""
-    start = cut.start
-    while start in cut.keep and start < cut.end:
-        start += 1
-    return Cut(start, cut.end, tuple(place for place in cut.keep if start <= place < cut.end))
-
-
-def size_without(entries: Sequence[Tracked], state: State, cut: Cut) -> int:
-    """The view's size after a cut, before its brief is added."""
-    return view.size(entries, state, after_cut(state, len(entries), cut))
-
-
-def floor(entries: Sequence[Tracked], shown: Sequence[int]) -> int:
-    """A provider's compaction block has to stay, and stay first."""
-    boundary = max((place for place in shown if entries[place].message.boundary), default=None)
-    if boundary is None:
-        return 0
-    return next((place for place in shown if place > boundary and entries[place].cut), len(entries))
+def clear(view: View, piece: Piece) -> None:
+    if piece.output.put and (piece.output.tokens > SMALL or piece.output.load):
+        view.state.limits[piece.key] = 0
 
 
 def request(entries: Sequence[Tracked], shown: Sequence[int], limit: int) -> tuple[int, ...]:
     """The user's latest message, and those right before it while they are within a limit."""
-    last = max((place for place in shown if _is_request(entries[place])), default=None)
+    last = next((place for place in reversed(shown) if entries[place].is_request), None)
     found = [] if last is None else [last]
-    while found and found[0] - 1 in shown and _is_request(before := entries[found[0] - 1]) and before.tokens <= limit:
+    while found and found[0] - 1 in shown and (before := entries[found[0] - 1]).is_request and before.tokens <= limit:
         limit -= before.tokens
         found.insert(0, found[0] - 1)
     return tuple(found)
 
 
-def _is_request(entry: Tracked) -> bool:
-    return entry.asks and not entry.message.outputs
-
-
-def _within(span: Span, outer: Span) -> bool:
-    return outer.start <= span.start and span.end <= outer.end
-
-
-def after_cut(state: State, length: int, cut: Cut) -> Iterator[view.Part]:
-    for part in view.layout(state, length):
-        if isinstance(part, int):
-            gone = cut.start <= part < cut.end and part not in cut.keep
-        else:
-            gone = cut.start <= part.start and part.end <= cut.end and (part.kind == "brief" or part.start < cut.end)
-        if not gone:
-            yield part
-
-
-def _earliest(cuts: Sequence[int], fits: Callable[[int], bool]) -> int:
-    return cuts[min(bisect_left(cuts, True, key=fits), len(cuts) - 1)]
-
-
-def _turns(entries: Sequence[Tracked], cuts: Sequence[int]) -> list[int]:
-    return [place for place in cuts if place < len(entries) and entries[place].message.role == "assistant"]
-
-
-def _protect(
-    entries: Sequence[Tracked], state: State, shown: Sequence[int], cuts: Sequence[int], room: Room, cost: Cost
-) -> int:
-    """Where the latest turns begin: the last two replies, and the last two results unless they lie far back."""
-    turns = _turns(entries, cuts)
-    if not turns:
-        return _earliest(cuts, lambda end: cost(end) <= room.threshold * TARGET)
-    latest = turns[-2:][0]
-    results = [place for place in shown if entries[place].message.outputs][-2:]
-    wider = max((place for place in turns if results and place < results[0]), default=latest)
-    if wider < latest and cost(wider) <= room.threshold * 0.8:
-        latest = wider
-    # Output that the model has acted on gives way first, or the next turn would need another compaction.
-    older = [place for place in shown if latest <= place < turns[-1]]
-    _shrink(entries, state, older, lambda: cost(latest) <= room.threshold * 0.7)
-    return latest
-
-
-def _squeeze(
-    entries: Sequence[Tracked],
-    state: State,
-    shown: Sequence[int],
-    cuts: Sequence[int],
-    room: Room,
-    needed: int,
-    cost: Cost,
-) -> int:
-    """The latest turns are too large: shorten their results, and failing that keep fewer."""
-    turns = _turns(entries, cuts)
-    asks = [place for place in cuts if max(turns, default=-1) < place < len(entries) and entries[place].asks]
-    ends = [*turns[-2:], *asks[-1:]] or [cuts[-1]]
-    tries = [(ends[0], room.limit * 3 // 4 - needed), (ends[0], room.limit - needed)]
-    tries += [(end, limit) for limit in (room.limit, room.hard) for end in ends]
-    limits = state.limits
-    for end, limit in tries:
-        state.limits = dict(limits)
-        if _shrink(entries, state, [place for place in shown if place >= end], partial(_under, cost, end, limit)):
-            return end
-    # So many results came at once that even their openings do not fit.
-    for place in shown:
-        if place >= end and entries[place].message.outputs and cost(end) > room.hard:
-            state.limits[place] = 0
-    return end
-
-
-def _under(cost: Cost, end: int, limit: int) -> bool:
-    return cost(end) <= limit
-
-
-def _shrink(entries: Sequence[Tracked], state: State, places: Sequence[int], fits: Callable[[], bool]) -> bool:
-    """Cut the largest results by a third at a time. Their images go last."""
-    places = [place for place in places if entries[place].message.outputs]
-    limit = max((output.tokens for place in places for output in entries[place].message.outputs), default=0)
-    while not fits() and limit > view.SMALL:
-        limit = max(limit * 2 // 3, view.SMALL)
-        state.limits |= {place: min(limit, state.limits.get(place, limit)) for place in places}
-    for place in places:
-        if any(output.media for output in entries[place].message.outputs) and not fits():
-            state.limits[place] = 0
-    return fits()
-
-
-def _fair_share(sizes: Sequence[int], total: int) -> int:
-    """The largest cap on each size that keeps their sum within the total."""
-    for index, size in enumerate(sorted(sizes)):
-        if size * (len(sizes) - index) > total:
-            return total // (len(sizes) - index)
-        total -= size
-    return max(sizes)
+def _floor(entries: Sequence[Tracked], shown: Sequence[int], length: int) -> int:
+    """A provider's compaction block has to stay, and stay first."""
+    boundary = max((place for place in shown if entries[place].message.boundary), default=None)
+    if boundary is None:
+        return 0
+    return next((place for place in shown if place > boundary and entries[place].cut), length)

@@ -1,23 +1,107 @@
-"""The view that a state makes of a history: its parts and its size. Nothing here does I/O."""
+"""The view that a state makes of a history: its parts and their sizes. Nothing here does I/O."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from satchel.base import tokens
-from satchel.window.compaction.clip import clip
-from satchel.window.formats.messages import Output
-from satchel.window.history import Tracked
-from satchel.window.state import Span, State
+from msgspec import Struct
+
+from satchel.window.compaction.shortening import shortened
+from satchel.window.formats.messages import Count
+from satchel.window.tracking.entries import Piece, Tracked
+from satchel.window.tracking.state import Span, State
 
 Part = int | Span  # a position, or what stands in for several
-SMALL = 60  # tokens; a result this short is not worth a reference
 
 
-def layout(state: State, length: int) -> list[Part]:
+class Cut(Struct, frozen=True):
+    """Old turns to replace with a brief."""
+
+    start: int
+    end: int
+    keep: tuple[int, ...] = ()
+
+    def trimmed(self) -> "Cut":
+        """A request at the very start stays where it is, and so stays in the cache."""
+        start = self.start
+        while start in self.keep and start < self.end:
+            start += 1
+        return Cut(start, self.end, tuple(place for place in self.keep if start <= place < self.end))
+
+    def takes(self, part: Part) -> bool:
+        if isinstance(part, int):
+            return self.start <= part < self.end and part not in self.keep
+        return self.start <= part.start and part.end <= self.end and (part.kind == "brief" or part.start < self.end)
+
+    def since(self, state: State) -> int:
+        """Where its brief's account begins: an earlier brief that stays tells of what came before."""
+        earlier = (span for span in state.spans if span.kind == "brief" and not self.takes(span))
+        return max((span.end for span in earlier if span.end <= self.start), default=0)
+
+
+class View(Struct):
+    """Of the messages that the state has planned for."""
+
+    entries: Sequence[Tracked]
+    state: State
+    count: Count
+
+    def parts(self) -> list[Part]:
+        return layout(self.state.spans, self.state.sent)
+
+    def shown(self) -> list[int]:
+        return positions(self.parts())
+
+    def pieces(self, places: Iterable[int]) -> list[Piece]:
+        return [piece for place in places for piece in self.entries[place].pieces]
+
+    def size(self, part: Part) -> int:
+        """A span counts with all that was set aside for it, so that no plan depends on the words of a brief."""
+        if not isinstance(part, int):
+            return part.tokens
+        entry = self.entries[part]
+        size = entry.tokens - (entry.message.signed if part < self.state.unsigned else 0)
+        for piece in entry.pieces:
+            size -= self.saved(piece)
+        return size
+
+    def saved(self, piece: Piece) -> int:
+        limit = self.state.limits.get(piece.key)
+        return 0 if limit is None else shortened(piece, limit, self.count)[1]
+
+    def total(self, without: Cut | None = None) -> int:
+        return sum(self.size(part) for part in self.parts() if not (without and without.takes(part)))
+
+    def unused(self) -> int:
+        """Of the tokens set aside for the spans that have been written."""
+        return sum(part.tokens - part.used for part in self.parts() if isinstance(part, Span) and part.used)
+
+    def kinds(self) -> Counter[str]:
+        total: Counter[str] = Counter()
+        for part in self.parts():
+            if isinstance(part, Span):
+                total["brief"] += part.used or part.tokens
+                continue
+            entry = self.entries[part]
+            total.update(entry.message.sizes)
+            total["thinking"] -= entry.message.signed if part < self.state.unsigned else 0
+            for piece in entry.pieces:
+                total["media" if piece.output.origin == "attachment" else "results"] -= self.saved(piece)
+        return total
+
+    def unsign(self, position: int, length: int) -> bool:
+        """After a change at a position. Anthropic binds thinking to all before it, and lets only the oldest go."""
+        shown = positions(layout(self.state.spans, length))
+        first = max(position, self.state.unsigned)
+        if found := any(self.entries[place].message.signed for place in shown if place >= first):
+            self.state.unsigned = self.state.changed = length
+        return found
+
+
+def layout(spans: Iterable[Span], length: int) -> list[Part]:
     parts: list[Part] = []
     position = 0
-    for span in sorted(state.spans, key=lambda span: (span.start, -span.end, -span.made)):
-        # One may lie within the last, or after a restart, beyond what has been seen again.
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, -span.made)):
+        # One may lie within the last, or beyond what has been planned for again.
         if position <= span.start and span.end <= length:
             parts += [*range(position, span.start), span, *span.keep]
             position = span.end
@@ -28,68 +112,10 @@ def positions(parts: Iterable[Part]) -> list[int]:
     return [part for part in parts if isinstance(part, int)]
 
 
+def is_live(state: State, position: int) -> bool:
+    """False if it has been rewound. A brief may stand for it."""
+    return not any(span.start <= position < span.end for span in state.spans if span.kind == "rewind")
+
+
 def live(state: State, length: int) -> list[int]:
-    """The positions that have not been rewound, whether or not a brief stands for them."""
-    rewinds = [span for span in state.spans if span.kind == "rewind"]
-    return positions(layout(State(spans=rewinds), length))
-
-
-def total(entries: Sequence[Tracked], state: State) -> int:
-    return size(entries, state, layout(state, len(entries)))
-
-
-def size(entries: Sequence[Tracked], state: State, parts: Iterable[Part]) -> int:
-    total = 0
-    for part in parts:
-        if isinstance(part, Span):
-            total += part.tokens
-            continue
-        entry = entries[part]
-        total += entry.tokens - (entry.message.signed if part < state.unsigned else 0)
-        if part in state.limits:
-            total -= shortened(entry, state.limits[part])[1]
-    return total
-
-
-def kinds(entries: Sequence[Tracked], state: State) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for part in layout(state, len(entries)):
-        if isinstance(part, Span):
-            total["brief"] += part.tokens
-        else:
-            entry = entries[part]
-            total.update(entry.message.sizes)
-            total["thinking"] -= entry.message.signed if part < state.unsigned else 0
-            total["results"] -= shortened(entry, state.limits[part])[1] if part in state.limits else 0
-    return total
-
-
-def shorten(text: str, limit: int, number: int) -> str:
-    """`clip` by tokens."""
-    short, count = text, tokens.count(text)
-    characters, limit = len(text), max(limit, 0)
-    while count > limit and characters:
-        characters = int(min(characters, len(short)) * limit / count * 0.98)
-        short = clip(text, characters, f"e{number} (use recall)" if number else "the log (use recall to search it)")
-        count = tokens.count(short)
-    return short
-
-
-def shortened(entry: Tracked, limit: int) -> tuple[dict[str, str], int]:
-    """New texts for a message's results, and the tokens that they save."""
-    if limit not in entry.shortened:
-        texts, saved = {}, 0
-        for output, number in zip(entry.message.outputs, entry.logged.results, strict=True):
-            whole = output.tokens + (0 if limit else output.media)
-            if output.editable and whole > max(limit, SMALL):
-                text = shorten(output.text, limit, number) if limit else _stub(output, number)
-                if (gain := whole - tokens.count(text)) > 0:
-                    texts[output.call], saved = text, saved + gain
-        entry.shortened[limit] = texts, saved
-    return entry.shortened[limit]
-
-
-def _stub(output: Output, number: int) -> str:
-    if not output.text:
-        return "[Old image or file cleared.]"
-    return f"[Old output cleared; recall e{number} opens it.]" if number else "[Old output cleared; recall finds it.]"
+    return positions(layout([span for span in state.spans if span.kind == "rewind"], length))

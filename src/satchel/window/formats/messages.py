@@ -1,43 +1,52 @@
 """A provider's message, reduced to what a window must know about it."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from hashlib import blake2b
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from satchel.base import tokens
+from satchel.base.text import well_formed
+from satchel.window.formats.media import Media
 
-Format = Literal["anthropic", "chat", "responses"]
+Format = Literal["anthropic", "chat", "responses", "gemini", "bedrock"]
 Role = Literal["system", "user", "assistant", "tool"]
+Origin = Literal["tool", "server", "attachment"]
 Json = dict[str, Any]
+Count = Callable[[str], int]
+Put = Callable[[str, bool], None]  # writes a new text into the message that was read, and keeps its media or not
 
 FRAME = 4  # tokens that a provider puts around a message, a call or a result
-_CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
+CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 
 class ToolCall(Struct, frozen=True):
-    id: str
+    id: str  # empty where the format goes by the name and the order
     name: str
     arguments: Json
     written: str = ""  # the arguments, if they came as a string
+    on_server: bool = False  # the provider runs it
 
 
 class Output(Struct, frozen=True):
-    """What a tool returned."""
+    """What a tool returned, or a file that came with a message: the parts that a view may shorten."""
 
-    call: str
+    origin: Origin
+    call: str  # the id of the call that it answers
+    name: str  # the tool's where the format gives it, or the file's
     text: str
     tokens: int  # of the text
-    media: int = 0  # tokens of its images and files
-    failed: bool | None = None  # None where the message does not say
-    editable: bool = True
+    load: Counter[str]  # of its images and files: tokens, bytes, images, documents and pages
+    failed: bool | None  # None where the message does not say
+    put: Put | None  # None if it must go back as it came
 
 
 class Message(Struct):
     role: Role
-    format: Format | None = None  # None if all three write it this way
+    count: Count
+    format: Format | None = None  # None if several write it this way
     texts: list[str] = []
     thoughts: list[str] = []
     calls: list[ToolCall] = []
@@ -45,26 +54,67 @@ class Message(Struct):
     sizes: dict[str, int] = {}  # tokens by kind
     signed: int = 0  # tokens of thinking that is bound to all that came before it
     leads: str = ""  # its type, if it may not be parted from the message after it
-    server_calls: set[str] = set()  # started here, or ended, with the other half in another message
     boundary: bool = False  # the provider compacted here
     summary: str = ""  # the provider's, if it can be read
+
+    @property
+    def results(self) -> list[Output]:
+        """Those that answer the caller's own tools."""
+        return [output for output in self.outputs if output.origin == "tool"]
 
     def add(self, kind: str, count: int) -> None:
         self.sizes[kind] = self.sizes.get(kind, 0) + count
 
-    def add_call(self, call: str, name: str, arguments: object) -> None:
-        text = arguments if isinstance(arguments, str) else dump(arguments)
-        self.calls.append(ToolCall(call, name, parse_arguments(arguments), text if text is arguments else ""))
-        self.add("calls", tokens.count(name) + tokens.count(text) + FRAME)
+    def add_text(self, text: object) -> None:
+        self.texts.append(require_string(text))
+        self.add(self.role, self.count(self.texts[-1]) + (len(self.texts) > 1))
 
-    def add_output(self, output: Output) -> None:
-        self.outputs.append(output)
-        self.add("results", output.tokens + output.media + FRAME)
+    def add_thought(self, text: str, seal: object = None, *, bound: bool = False) -> None:
+        # What the model reads is inside the seal; the readable text may be only a summary of it.
+        count = max(self.count(text), sealed(seal), 1)
+        self.thoughts.append(text)
+        self.signed += count * bound
+        self.add("thinking", count)
+
+    def add_call(self, call: object, name: object, arguments: object, *, on_server: bool = False) -> None:
+        text = arguments if isinstance(arguments, str) else dump(arguments)
+        written = text if text is arguments else ""
+        made = ToolCall(require_string(call), require_string(name), parse_arguments(arguments), written, on_server)
+        self.calls.append(made)
+        self.add("calls", self.count(made.name) + self.count(text) + FRAME)
+
+    def add_output(
+        self,
+        origin: Origin,
+        call: object,
+        parts: Iterable[str | Media],
+        put: Put | None,
+        *,
+        name: str = "",
+        failed: bool | None = None,
+    ) -> None:
+        texts, load = [], Counter[str]()
+        for part in parts:
+            if isinstance(part, Media):
+                load += part.load()
+            else:
+                texts.append(require_string(part))
+        text = "\n".join(texts)
+        self.outputs.append(Output(origin, require_string(call), name, text, self.count(text), load, failed, put))
+        if origin == "attachment":
+            self.add("media", self.outputs[-1].tokens + load["tokens"])
+        else:
+            self.add("results", self.outputs[-1].tokens + load["tokens"] + FRAME)
+
+
+def sealed(data: object) -> int:
+    """Encrypted text in base64 runs to about five characters a token."""
+    return len(data) // 5 if isinstance(data, str | bytes) else 0
 
 
 def plain(value: Any) -> Any:
     """A copy made of dicts and lists, whatever SDK objects it held."""
-    if isinstance(value, str | int | float) or value is None:
+    if isinstance(value, str | int | float | bytes) or value is None:
         return value
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
@@ -81,13 +131,28 @@ def dump(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+def mended(data: Any) -> Any:
+    """Plain data without half a surrogate pair, which JSON can hold and UTF-8 cannot."""
+    if isinstance(data, dict):
+        return {mended(key): mended(item) for key, item in data.items()}
+    if isinstance(data, list):
+        return [mended(item) for item in data]
+    return well_formed(data) if isinstance(data, str) and not data.isascii() else data
+
+
 def parse_arguments(arguments: object) -> Json:
     """Models do write broken JSON, and free-form tools take none."""
     try:
         parsed = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         parsed = None
-    return dict(parsed) if isinstance(parsed, Mapping) else {"input": arguments}
+    return mended(dict(parsed)) if isinstance(parsed, Mapping) else {"input": arguments}
+
+
+def require_string(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"has {type(value).__name__} where a string belongs")
+    return value
 
 
 def digest(value: object) -> str:
@@ -98,10 +163,10 @@ def digest(value: object) -> str:
 
 def _essence(value: object) -> object:
     if isinstance(value, dict):
-        return {str(key): _essence(item) for key, item in value.items() if item is not None and key not in _CACHE_MARKS}
+        return {str(key): _essence(item) for key, item in value.items() if item is not None and key not in CACHE_MARKS}
     if not isinstance(value, list):
         return value
-    items = [_essence(item) for item in value]
+    items = [_essence(item) for item in value if not (isinstance(item, dict) and "cachePoint" in item)]
     # A string must become a text block in order to carry a mark.
     match items:
         case [{"type": "text" | "input_text", "text": text, **rest}] if not rest:

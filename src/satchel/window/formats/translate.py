@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any, get_args
 
 from satchel.log import events
 from satchel.log.calls import exit_outcome, make_call, make_step
-from satchel.log.events import BRIEF_OPENING, Action, Call, Event, Notice, Outcome, Prompt, Result
-from satchel.window.formats.messages import Message, Output, ToolCall
+from satchel.log.events import BRIEF_OPENING, Action, Call, Event, Note, NoteKind, Notice, Outcome, Prompt, Result
+from satchel.window.formats.messages import Message, Output, ToolCall, digest
 
+NOTED = "Noted."
 _NAMES: dict[Action, str] = {
     "read": "read readfile view viewfile open openfile cat show",
     "edit": "edit editfile multiedit write writefile create createfile replace strreplace applypatch patch"
@@ -46,8 +48,8 @@ def split_user_text(message: Message) -> tuple[str, list[str]]:
     return "\n\n".join(words), others
 
 
-def text_events(message: Message, *, turn_ends: bool, subagent: bool) -> list[Event]:
-    """All of a message but its calls and results."""
+def text_events(message: Message, *, subagent: bool) -> list[Event]:
+    """All of a message but its calls and outputs. The user's words, if there are any, come last."""
     found: list[Event] = [events.Compaction(trigger="auto")] if message.boundary else []
     found += [events.Summary(text=message.summary)] if message.summary else []
     found += [events.Thought(text=thought) for thought in message.thoughts if thought.strip()]
@@ -55,7 +57,7 @@ def text_events(message: Message, *, turn_ends: bool, subagent: bool) -> list[Ev
     if message.role == "system":
         found.append(Notice(text=text, source="instructions"))
     elif message.role == "assistant" and text.strip():
-        found += [events.Reply(text=text), events.Stop()] if turn_ends else [events.Reply(text=text, interim=True)]
+        found.append(events.Reply(text=text, interim=any(not call.on_server for call in message.calls)))
     words, others = split_user_text(message)
     found += [
         Notice(text=other, source="satchel" if other.startswith(BRIEF_OPENING) else "harness") for other in others
@@ -63,7 +65,7 @@ def text_events(message: Message, *, turn_ends: bool, subagent: bool) -> list[Ev
     if words and subagent:
         found.append(Notice(text=words, source="task"))
     elif words:
-        found.append(Prompt(text=words, via="queued" if message.outputs else "prompt"))
+        found.append(Prompt(text=words, via="queued" if message.results else "prompt"))
     return found
 
 
@@ -83,10 +85,25 @@ def plan_event(call: ToolCall) -> list[Event]:
     return []
 
 
-def skill_name(call: ToolCall) -> str:
-    """The skill that a call loads, if it loads one."""
-    names = (value for value in call.arguments.values() if isinstance(value, str))
-    return next(names, "") if _bare(call.name) in _SKILL_TOOLS else ""
+def loads_skill(tool: str) -> bool:
+    return _bare(tool) in _SKILL_TOOLS
+
+
+def is_own(tool: str) -> bool:
+    return _bare(tool) in ("recall", "note")
+
+
+def note_event(text: str, kind: object) -> Note:
+    """The same note has the same key, whether it came by hand or from a call in the history."""
+    known: Any = kind if kind in get_args(NoteKind) else "finding"
+    return Note(text=text.strip(), type=known, key=f"note:{digest(text.strip())}")
+
+
+def noted(call: ToolCall, output: Output) -> list[Event]:
+    """The note that a call made, if it made one."""
+    text, kind = call.arguments.get("text"), call.arguments.get("kind") or call.arguments.get("type")
+    is_note = _bare(call.name) == "note" and output.text.startswith(NOTED)
+    return [note_event(text, kind)] if is_note and isinstance(text, str) else []
 
 
 def result_event(output: Output, call: Call) -> Result:
@@ -104,5 +121,5 @@ def result_event(output: Output, call: Call) -> Result:
             outcome = exit_outcome(code)
         elif output.failed is None:
             outcome = "unknown"
-    text = output.text or ("[image or file]" if output.media else "")
+    text = output.text or ("[image or file]" if output.load else "")
     return Result(call=call.call, key=f"result:{call.call}", text=text, outcome=outcome, exit_code=code)

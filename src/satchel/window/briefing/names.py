@@ -10,27 +10,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from satchel.base.budget import Budget
 from satchel.base.masking import mask
 from satchel.base.text import printable
-from satchel.window.compaction import view
-from satchel.window.history import Tracked
-from satchel.window.state import State
+from satchel.window.tracking.entries import Tracked
 
 _WORD = re.compile(r"(?<![\w.-])[\w.-]{6,70}(?![\w.-])", re.ASCII)
 _CODE = re.compile(r"[a-z][A-Z]|_|\.[a-z]{1,4}$|^(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}$")
 _HEADING = "Names in what was left out; recall finds each:"
+_READ = 600  # of the latest messages; a name from before them would hardly be chosen
 
 
-def index(entries: Sequence[Tracked], state: State, shown: Iterable[int], limit: int) -> str:
-    """The likeliest to be needed again: those that the agent used itself, often and lately. It may be empty."""
-    present: set[str] = set()
-    for place in shown:
-        present.update(_names(entries[place]) if place not in state.limits else ())
+def index(entries: Sequence[Tracked], shown: Iterable[Tracked], told: str, limit: int) -> str:
+    """The likeliest to be needed again: those that the agent used itself, often and lately. It may be empty.
+
+    Those in the messages that are still `shown`, or in the text that is `told` beside it, are left out.
+    """
+    present = {name for entry in shown for name in _names(entry)} | set(_find(told))
     scores: defaultdict[str, float] = defaultdict(float)
-    for place in view.live(state, len(entries)):
-        entry = entries[place]
+    for age, entry in enumerate(reversed(entries[-_READ:])):
         found = _names(entry)
-        weight = 1 / (1 + len(found) / 30) if entry.message.outputs else 3  # a long listing says little of any one
+        weight = 1 / (1 + len(found) / 30) if entry.pieces else 3  # a long listing says little of any one
         for name in found:
-            scores[name] += weight / (len(entries) - place + 30)
+            scores[name] += weight / (age + 31)
     ranked = sorted((name for name in scores if name not in present), key=lambda name: -scores[name])
 
     def text(count: int) -> str:
@@ -43,10 +42,13 @@ def _names(entry: Tracked) -> tuple[str, ...]:
     if entry.names is None:
         message = entry.message
         arguments = [text for call in message.calls for text in _strings(call.arguments)]
-        text = printable(mask("\n".join([*message.texts, *arguments, *(output.text for output in message.outputs)])))
-        words = (word.strip(".-") for word in dict.fromkeys(_WORD.findall(text)))
-        entry.names = tuple(dict.fromkeys(word for word in words if len(word) > 5 and _CODE.search(word)))
+        entry.names = _find("\n".join([*message.texts, *arguments, *(output.text for output in message.outputs)]))
     return entry.names
+
+
+def _find(text: str) -> tuple[str, ...]:
+    words = (word.strip(".-") for word in dict.fromkeys(_WORD.findall(printable(mask(text)))))
+    return tuple(dict.fromkeys(word for word in words if len(word) > 5 and _CODE.search(word)))
 
 
 def _strings(value: object) -> Iterator[str]:

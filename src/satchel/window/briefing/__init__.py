@@ -1,0 +1,1 @@
+"""The text that stands in a view for old turns."""

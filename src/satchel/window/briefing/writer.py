@@ -1,0 +1,201 @@
+"""Writing a brief. The same history and the same span give the same bytes, in any process and at any later time."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from satchel.base import tokens
+from satchel.base.budget import Budget, Room
+from satchel.base.text import one_line, plural
+from satchel.log.events import BRIEF_OPENING, Event, Notice, Summary
+from satchel.window.briefing import lines, names, texts, work
+from satchel.window.briefing.shares import LABEL, Scope
+from satchel.window.briefing.story import Said, Story
+from satchel.window.compaction import view
+from satchel.window.compaction.policy import POINTER
+from satchel.window.compaction.shortening import shorten
+from satchel.window.formats.messages import FRAME
+from satchel.window.tracking.history import History
+from satchel.window.tracking.state import Span, State
+
+_HEADING = (
+    "## Earlier in this conversation (history, not new requests; the user's instructions in it hold unless withdrawn)"
+)
+_OMISSION = 30  # tokens for saying what has no line
+
+T = TypeVar("T")
+
+
+class Writer(Struct):
+    history: History
+    story: Story
+    root: Path | None  # it is looked at only if the caller has named it
+    restores_files: bool
+
+    def store(self, state: State, span: Span, summary: str) -> Span:
+        """Keep with a new span those of its parts that could not be made again from the history."""
+        history, stored = self.history, dict(span.stored)
+
+        def keep(text: str) -> int:
+            return history.keep(state, Notice(text=text, source="satchel", size=1))  # it fills nothing by itself
+
+        if summary:
+            stored["summary"] = (history.keep(state, Summary(text=summary)),)
+            span = replace(span, stored=stored, summarized=span.end)
+        if history.journal or self.root:
+            stored["work"] = (keep(self.work(state, span, span.shares.get("work", 0))),)
+        if state.notes:
+            stored["notes"] = tuple(state.notes.values())
+        if self.restores_files and "files" in span.shares:
+            root = self.root or Path.cwd()
+            changed = texts.changed_paths([*history.past(), *history.events(range(span.made))], str(root))
+            stored["files"] = tuple(map(keep, texts.recent_files(changed, root, span.shares["files"])))
+        return replace(span, stored=stored)
+
+    def text(self, state: State, span: Span) -> tuple[str, list[int]]:
+        """Within the span's tokens. Also gives the positions of the user's messages that it tells of."""
+        scale, count, limit = 1.0, self.history.reader.count, span.tokens - FRAME
+        for _ in range(6):  # parts are fitted in our own count, and the caller's may be higher
+            text, quoted = _Brief(self, state, span, scale).write()
+            if (size := count(text)) <= limit:
+                return text, quoted
+            scale *= limit / size * 0.95
+        return f"{BRIEF_OPENING} earlier turns are left out.", []
+
+    def work(self, state: State, span: Span, limit: int) -> str:
+        history = self.history
+        if history.journal:
+            return work.logged_work(history.journal.thread, self.root, limit, span.focus)
+        events: list[Event] = list(history.past())
+        for position in range(span.made):
+            is_live = view.is_live(state, position)
+            events += (event if is_live else replace(event, undone=True) for event in history.entries[position].events)
+        events += [Summary(text=state.texts[number], number=number) for number in span.stored.get("summary", ())]
+        return work.work(events, self.root, limit, span.focus)
+
+
+class _Brief:
+    """Each part may spend its own share, and what the parts before it left over."""
+
+    def __init__(self, writer: Writer, state: State, span: Span, scale: float) -> None:
+        self.writer, self.history, self.state, self.span, self.scale = writer, writer.history, state, span, scale
+        self.story = writer.story.up_to(span.made)
+        self.scope = Scope(state, view.Cut(span.start, span.end, span.keep), span.since, span.made)
+        self.spare = 0
+        self.lines: dict[int, str] = {}
+
+    def write(self) -> tuple[str, list[int]]:
+        opening = self._opening()
+        self.spare = int(POINTER * self.scale) - FRAME - tokens.count(opening)
+        whole = self.scope.requests(self.story)
+        requests = self._part("requests", lambda limit: self._requests([one.event for one in whole], limit))
+        pins = self._part("pins", self._pins)
+        summary = self._part("summary", self._summary)
+        record = self._part("work", self._work)
+        files = self._part("files", self._files)
+        told = [one for one in self.story.said if self.scope.tells(one.position)]
+        whole = [one for one in whole if any(one.event.text in block for block in requests)]
+        conversation = self._conversation([one for one in told if not any(one is other for other in whole)])
+        blocks = [opening, *requests, *conversation, *record, *summary, *pins, *files]
+        blocks += self._part("names", lambda limit: [self._names("\n".join([*conversation, *record]), limit - 2)])
+        return "\n\n".join(blocks), [
+            one.position for one in told if one.event.number in self.lines and one.position >= 0
+        ]
+
+    def _limit(self, name: str) -> int:
+        return self.spare + int(self.span.shares.get(name, 0) * self.scale)
+
+    def _part(self, name: str, make: Callable[[int], list[str]]) -> list[str]:
+        self.spare, blocks = self._limit(name), []
+        for block in make(self.spare) if self.spare > 20 else ():
+            if block and (size := tokens.count(block) + 1) <= self.spare:
+                blocks.append(block)
+                self.spare -= size
+        return blocks
+
+    def _opening(self) -> str:
+        entries = self.history.entries
+        held = (entries[position].events for position in reversed(range(self.span.made)))
+        last = next(filter(None, held), [Notice(number=1)])[-1].number
+        return f'{BRIEF_OPENING} this stands for earlier turns, and knows of nothing after e{last}. `recall("e{last}")` opens a reference, and words search the rest.'
+
+    def _requests(self, events: list[Event], limit: int) -> list[str]:
+        blocks = []
+        for event in events:
+            if limit - LABEL > 60 or tokens.count(event.text) <= limit - LABEL:
+                blocks.append(texts.earlier_request(event, limit - LABEL))
+                limit -= tokens.count(blocks[-1]) + 1
+        return blocks
+
+    def _pins(self, limit: int) -> list[str]:
+        held = [(one.title, one.event.number, one.event.text) for one in self.scope.held(self.history)]
+        pinned = [(title, number, self.state.texts[number]) for title, number in self.span.pins.items()]
+        return texts.pins([*held, *pinned], limit - 2)
+
+    def _stored(self, name: str) -> Iterator[tuple[int, str]]:
+        return ((number, self.state.texts[number]) for number in self.span.stored.get(name, ()))
+
+    def _summary(self, limit: int) -> list[str]:
+        return [texts.summary(text, number, limit) for number, text in self._stored("summary")]
+
+    def _work(self, limit: int) -> list[str]:
+        notes = lines.Lines(Room(Budget(limit - 10)))
+        notes.offer(
+            (number, f"- {one_line(text, 2000)} [e{number}]") for number, text in [*self._stored("notes")][::-1]
+        )
+        own = (
+            "\n".join(["## Notes made by hand", *(notes.taken[n] for n in sorted(notes.taken))]) if notes.taken else ""
+        )
+        limit -= tokens.count(own) + 2
+        if "work" in self.span.stored:
+            return [own, *(shorten(text, limit, number) for number, text in self._stored("work"))]
+        return [own, self.writer.work(self.state, self.span, limit)]
+
+    def _files(self, _: int) -> list[str]:
+        return [text for _, text in self._stored("files")]
+
+    def _conversation(self, said: list[Said]) -> list[str]:
+        """The user's words, the agent's statements and its actions, in the order in which they came."""
+        story, scope, made = self.story, self.scope, self.span.made
+        own = int(self.span.shares.get("words", 0) * self.scale) - tokens.count(_HEADING) - _OMISSION
+        self.spare, own = self.spare + min(own, 0), max(own, 0)
+
+        stated = [one for one in story.stated if one.position < made and view.is_live(self.state, one.position)]
+        answers = [(one, one.answer.event.text if one.answer and one.answer.position < made else "") for one in stated]
+        wanted = {one.event.number for one in stated if scope.has_left(one.position)}
+        self._lines("statements", lambda taken: lines.agents_statements(answers, wanted, taken))
+        # What was done before a rewind stays done.
+        done = [one for one in story.done if scope.has_left(one.position)]
+        unlisted = self._lines("actions", lambda taken: lines.actions(done, taken))
+
+        shown = [one for one in story.said if one.position < made and not scope.has_left(one.position)]
+        asked = [one for one in shown if one.answers and scope.tells(one.answers.position)]
+        self.spare += own
+        unquoted = self._lines("", lambda taken: lines.users_words(said, asked, taken))
+        missing = [plural(unquoted, "message") + " of the user's"] * bool(unquoted)
+        missing += [f"{plural(count, 'call')} of {one_line(tool, 30)}" for tool, count in unlisted.most_common(2)]
+        missing += ["other calls"] * (len(unlisted) > 2)
+        omission = [f"Not listed, for room: {', '.join(missing)}."] * bool(missing)
+        found = [*omission, *(self.lines[number] for number in sorted(self.lines))]
+        return ["\n".join([_HEADING, *found])] if found and self.spare >= 0 else []
+
+    def _lines(self, name: str, fill: Callable[[lines.Lines], T]) -> T:
+        taken = lines.Lines(Room(Budget(max(limit := self._limit(name), 0))))
+        found = fill(taken)
+        self.spare = limit - sum(tokens.count(text) + 1 for text in taken.taken.values())
+        for number, text in taken.taken.items():  # a reply may have both statements and a question
+            earlier = self.lines.get(number, "")
+            self.lines[number] = text if not earlier or "…" not in text else f"{earlier}\n{text}"
+        return found
+
+    def _names(self, told: str, limit: int) -> str:
+        entries, state, span = self.history.entries, self.state, self.span
+        live = [entries[position] for position in view.live(state, span.made)]
+        # What lies before the latest turns may be cleared later, which must not change this text.
+        shown = [
+            entries[p] for p in [*span.keep, *range(span.end, span.made)] if not entries[p].pieces or p >= span.made - 4
+        ]
+        return names.index(live, shown, told, limit) if span.start < span.end else ""
