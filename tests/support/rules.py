@@ -10,7 +10,8 @@ def problems(format, messages):
     """Why a provider would refuse these messages, which are plain dicts. Empty if it would not."""
     if not messages:
         return ["at least one message is required"]
-    return list({"anthropic": _anthropic, "chat": _chat, "responses": _responses}[format](messages))
+    checks = {"anthropic": _anthropic, "responses": _responses, "gemini": _gemini, "bedrock": _bedrock}
+    return list(checks.get(format, _chat)(messages))
 
 
 def blocks(message):
@@ -18,22 +19,50 @@ def blocks(message):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+def is_bedrock(message):
+    return any("type" not in block for block in blocks(message))
+
+
+def seals(message):
+    """The signatures of Claude's thinking, as Anthropic, LiteLLM or Bedrock carries it."""
+    for block in [*blocks(message), *(message.get("thinking_blocks") or ())]:
+        if block.get("type") in THINKING:
+            yield block.get("signature", block.get("data"))
+        elif "reasoningContent" in block:
+            yield block["reasoningContent"]["reasoningText"]["signature"]
+
+
+def _signatures(system, tools, messages):
+    """What a thinking block must hold in each message, and in one after them all."""
+
+    def start():
+        return sha256(json.dumps(_unmarked([blocks({"content": system}), tools or []]), sort_keys=True).encode())
+
+    digest = start()
+    for message in messages:
+        yield digest.hexdigest()[:32]
+        if any(block.get("type") == "compaction" for block in blocks(message)):
+            digest = start()
+        for block in [*blocks(message), *(message.get("tool_calls") or ())]:
+            if block.get("type") not in THINKING and not block.keys() & {"reasoningContent", "cachePoint"}:
+                digest.update(json.dumps([message["role"], _unmarked(block)], sort_keys=True, default=repr).encode())
+    yield digest.hexdigest()[:32]
+
+
 def sign(system, tools, earlier):
     """A signature that binds a thinking block to all that came before its message."""
-    start = max((i for i, m in enumerate(earlier) if any(b["type"] == "compaction" for b in blocks(m))), default=0)
-    turns = [[m["role"], [b for b in blocks(m) if b["type"] not in THINKING]] for m in earlier[start:]]
-    prefix = _unmarked([blocks({"content": system}), tools or [], turns])
-    return sha256(json.dumps(prefix, sort_keys=True).encode()).hexdigest()[:32]
+    return list(_signatures(system, tools, earlier))[-1]
 
 
 def unbound(system, tools, messages):
     """Thinking blocks whose signature, made by `sign`, no longer matches what precedes them."""
+    if not any(seal for message in messages for seal in seals(message)):
+        return []
     return [
         f"messages.{index}: The block is bound to a different conversation"
-        for index, message in enumerate(messages)
-        for block in blocks(message)
-        if block["type"] in THINKING
-        and block.get("signature", block.get("data")) != sign(system, tools, messages[:index])
+        for index, (message, right) in enumerate(zip(messages, _signatures(system, tools, messages), strict=False))
+        for seal in seals(message)
+        if seal != right
     ]
 
 
@@ -104,3 +133,46 @@ def _responses(items):
                 yield f"input.{index}: Item of type 'reasoning' was provided without its required following item"
     for call in sorted(waiting):
         yield f"No tool output found for function call {call}"
+
+
+def _gemini(contents):
+    waiting = []
+    turn = max((i for i, c in enumerate(contents) if c["role"] == "user" and "text" in c["parts"][0]), default=0)
+    for index, content in enumerate(contents):
+        parts = content["parts"]
+        calls = [part for part in parts if "functionCall" in part]
+        answered = [part["functionResponse"] for part in parts if "functionResponse" in part]
+        if content["role"] not in ("user", "model") or not parts:
+            yield f"contents.{index}: needs the role user or model, and parts"
+        if sorted(result["name"] for result in answered) != sorted(waiting):
+            yield f"contents.{index}: function responses must match the function calls of the turn right before"
+        if not all(isinstance(result["response"], dict) for result in answered):
+            yield f"contents.{index}: a function response must be an object"
+        if calls and (not index or contents[index - 1]["role"] != "user"):
+            yield f"contents.{index}: a function call turn must come after a user turn or a function response turn"
+        if calls and index > turn and not calls[0].get("thoughtSignature"):
+            yield f"contents.{index}: Function call is missing a thought_signature"
+        waiting = [call["functionCall"]["name"] for call in calls]
+    if waiting:
+        yield "a function call has no function response"
+
+
+def _bedrock(messages):
+    waiting, files = [], []
+    for index, message in enumerate(messages):
+        content = message["content"]
+        answered = [block["toolResult"] for block in content if "toolResult" in block]
+        if message["role"] != ("user", "assistant")[index % 2]:
+            yield f"messages.{index}: A conversation must start with the user, and alternate between the roles"
+        if not content or any(len(block) != 1 or not block.get("text", "x").strip() for block in content):
+            yield f"messages.{index}: content must be non-empty, and each block of one kind"
+        if sorted(result["toolUseId"] for result in answered) != sorted(waiting):
+            yield f"messages.{index}: toolResult blocks must match the toolUse blocks of the previous turn"
+        if any("toolResult" not in block for block in content[: len(answered)]):
+            yield f"messages.{index}: toolResult blocks must come first"
+        files += [kind for block in [*content, *(b for r in answered for b in r["content"])] for kind in block]
+        waiting = [block["toolUse"]["toolUseId"] for block in content if "toolUse" in block]
+    if waiting:
+        yield "a toolUse block has no toolResult"
+    if files.count("image") > 20 or files.count("document") > 5:
+        yield "a request holds at most 20 images and 5 documents"

@@ -57,7 +57,8 @@ def compacted(format="chat"):
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_edit_made_in_place_shows_in_the_view(format):
     talk = compacted(format)
-    next(message for message in talk.messages if "euros" in str(message))["content"] = "Always write them in yen."
+    talk.user("Always write them in yen.")
+    next(message for message in talk.messages if "euros" in str(message)).update(talk.messages.pop())
     text = text_of(talk.fit())
     assert "yen" in text and "euros" not in text
 
@@ -147,6 +148,7 @@ def test_an_image_outlasts_shortening_but_not_clearing():
             "prompt_tokens_details": {"cached_tokens": 800, "cache_write_tokens": 50},
         },
         {"input_tokens": 950, "output_tokens": 7, "input_token_details": {"cache_read": 800, "cache_creation": 50}},
+        {"usage": {"inputTokens": 100, "outputTokens": 7, "cacheReadInputTokens": 800, "cacheWriteInputTokens": 50}},
         {"input_tokens": 950, "output_tokens": 7, "cache_read_tokens": 800, "cache_write_tokens": 50},
         {
             "prompt_tokens": 950,
@@ -157,7 +159,7 @@ def test_an_image_outlasts_shortening_but_not_clearing():
     ],
 )
 def test_usage_is_read_in_each_shape(usage):
-    window = Window(5000)
+    window = Window(5000, session="usage")
     window.fit([USER])
     window.record(None)
     window.record(usage)
@@ -167,7 +169,7 @@ def test_usage_is_read_in_each_shape(usage):
 
 
 def test_a_whole_response_names_the_model():
-    window = Window(5000)
+    window = Window(5000, session="usage")
     window.record({"model": "gpt-5", "usage": {"input_tokens": 20}})
     assert [(event.model, event.input) for event in logged(window, Usage)] == [("gpt-5", 20)]
 
@@ -176,8 +178,9 @@ def test_a_whole_response_names_the_model():
     "usage",
     [
         {"input_tokens": 90_000, "server_tool_use": {"web_search_requests": 4}},
-        {"input_tokens": "7"},
-        {"input_tokens": -5},
+        {"input_tokens": 900, "iterations": [{"type": "message", "input_tokens": 900}, {"type": "compaction"}]},
+        {"usage": None},
+        {"input_tokens": 0},
     ],
 )
 def test_a_figure_that_is_not_the_size_of_the_view_corrects_nothing(usage):
@@ -188,17 +191,39 @@ def test_a_figure_that_is_not_the_size_of_the_view_corrects_nothing(usage):
     assert window.stats.tokens == before
 
 
+def test_the_fill_is_that_of_the_last_pass_that_answered():
+    window = Window(5000)
+    window.fit([USER])
+    kinds = [("compaction", 3000), ("message", 400), ("message", 700), ("advisor_message", 2000)]
+    window.record({"input_tokens": 1100, "iterations": [{"type": kind, "input_tokens": n} for kind, n in kinds]})
+    assert window.stats.tokens == 700
+
+
+def test_geminis_usage_counts_its_cache_and_its_thoughts():
+    window = Window(5000, session="usage")
+    usage = {"promptTokenCount": 950, "cachedContentTokenCount": 800, "candidatesTokenCount": 7, "thoughtsTokenCount": 3}
+    window.record({"usageMetadata": usage, "modelVersion": "gemini-3-pro"})
+    (event,) = logged(window, Usage)
+    assert (event.model, event.input, event.cache_read, event.output, event.fill) == ("gemini-3-pro", 150, 800, 10, 950)
+
+
+@pytest.mark.parametrize("usage", [{"billed_units": 7}, {"input_tokens": "7"}, {"input_tokens": -5}, "950", 950])
+def test_a_usage_report_that_is_not_understood_is_an_error(usage):
+    with pytest.raises(WindowError, match="no count of input tokens"):
+        Window(5000).record(usage)
+
+
 def test_any_sequence_and_any_text_will_do():
     call = {"id": "\ud800", "function": {"name": "skill", "arguments": '{"name": "\\ud800"}'}}
     answer = {"role": "tool", "tool_call_id": "\ud800", "content": "\udc00\0"}
     messages = [USER, {"role": "assistant", "tool_calls": [call]}, answer]
-    assert Window(5000).fit(deque(messages)) == messages
+    assert Window(5000).fit(deque(messages)) == Window(5000, session="odd").fit(messages) == messages
     assert Window(5000).fit(({"id": "msg_1"}, USER)) == [{"id": "msg_1"}, USER]
 
 
 def test_a_bad_system_prompt_or_list_of_tools_is_named():
     with pytest.raises(HistoryError, match=r"^The system prompt has content"):
-        Window(5000).fit([USER], system=["a", "b"])
+        Window(5000).fit([USER], system=["a", 5])
     with pytest.raises(WindowError, match="list of tools"):
         Window(5000).fit([USER], tools=iter([{"name": "ls"}]))
 

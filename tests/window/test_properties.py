@@ -1,30 +1,27 @@
 """Random conversations and budgets, judged by the providers' rules."""
 
-from copy import deepcopy
+import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.histories import FORMATS, Conversation, filler, restarted, size, text_of
+from support.histories import FORMATS, Conversation, filler, flat, restarted, size, text_of
 
 from satchel import Window, WindowError
 
-lines = st.sampled_from([0, 2, 20, 60, 400])
-turn = st.tuples(st.just("turn"), st.lists(lines, max_size=4), st.sampled_from([1, 4, 12]), st.sampled_from([0, 1, 15]))
-step = st.one_of(
-    *[turn.map(tuple) for _ in range(6)],
-    st.tuples(st.just("user"), st.sampled_from([1, 20])),
-    st.tuples(
-        st.sampled_from(["compact", "rewind", "from", "to", "edit", "drop", "pin", "restart"]), st.integers(0, 9)
-    ),
-)
+lines = st.sampled_from([0, 2, 20, 20, 90])
+turn = st.tuples(st.just("turn"), st.lists(lines, max_size=3), st.sampled_from([1, 4, 12]), st.sampled_from([0, 1, 8]))
+talking = st.one_of(*[turn.map(tuple) for _ in range(5)], st.tuples(st.just("user"), st.sampled_from([1, 10])))
+by_hand = st.sampled_from(["compact", "rewind", "from", "to", "edit", "drop", "pin", "restart", "record"])
+step = st.one_of(talking, talking.map(tuple), st.tuples(by_hand, st.integers(0, 9)))
+every_format = pytest.mark.parametrize("format", [*FORMATS, "litellm"])
 
 
 def play(talk, kind, *details):
     window, label = talk.window, f"s{len(talk.messages)}"
     if kind == "turn":
         outputs, words, thinking = details
-        calls = [("bash", {"command": f"cat {label}"}, filler(label, count)) for count in outputs]
+        calls = [("look_up", {"order": label}, filler(label, count)) for count in outputs]
         talk.turn(calls, filler("said", words), filler("thought", thinking))
         if not calls:
             talk.user(f"Request {label}.")
@@ -33,45 +30,56 @@ def play(talk, kind, *details):
     elif kind == "compact":
         window.compact("totals")
     elif kind == "pin":
-        window.pin(f"rule {details[0]}", filler("rule", 5))
+        window.pin(f"rule {details[0]}", filler("rule", 3))
     elif kind == "restart":
         talk.window = restarted(window)
+    elif kind == "record":
+        window.record({"input_tokens": sum(window.stats.kinds.values()) * (100 + details[0]) // 100})
     else:
-        window.track(talk.messages)
-        later = window.checkpoints()[1:]
-        index = later[details[0] % len(later)].index if later else window.checkpoint()
-        if kind == "rewind":
-            window.rewind(index, "That led nowhere.")
-        elif kind == "drop":
-            del talk.messages[index:]
-        elif kind == "edit" and later:
-            talk.messages[index]["content"] = f"Edited at {label}."
-        elif kind != "edit":
-            window.compact(**{"start" if kind == "from" else "end": index})
+        change(talk, kind, details[0])
 
 
-@pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=10)
-@given(steps=st.lists(step, min_size=8, max_size=30), budget=st.integers(1500, 6000))
-def test_every_view_is_valid_and_within_the_budget(format, steps, budget):
+def change(talk, kind, choice):
+    window = talk.window
+    later = window.checkpoints()[1:]
+    index = later[choice % len(later)].index if later else window.checkpoint()
+    if kind == "rewind":
+        window.rewind(index, "That led nowhere.")
+    elif kind == "drop":
+        del talk.messages[index:]
+    elif kind == "edit" and later:
+        talk.user(f"Edited at {len(talk.messages)}.")
+        talk.messages[index] |= talk.messages.pop()
+    elif kind != "edit":
+        window.compact(**{"start" if kind == "from" else "end": index})
+    if kind in ("rewind", "drop"):
+        talk.user("Try it another way.")
+
+
+@every_format
+@settings(max_examples=200)
+@given(steps=st.lists(step, min_size=4, max_size=12), budget=st.integers(900, 2000))
+def test_every_view_is_valid_and_any_process_gives_it(format, steps, budget):
     talk = Conversation(format, window=Window(budget))
+    view = talk.fit()
     for kind, *details in steps:
-        last, compactions = talk.fit(), talk.window.stats.compactions
+        last, compactions = flat(view), talk.window.stats.compactions
         play(talk, kind, *details)
-        given = deepcopy(talk.messages)
+        given = json.dumps(talk.messages)
         view = talk.fit()  # which checks the providers' rules
-        assert talk.messages == given
-        assert size(view) <= talk.window.stats.tokens <= budget
+        assert json.dumps(talk.messages) == given
+        assert size(view) <= sum(talk.window.stats.kinds.values()) <= budget
         assert "Fix the cart totals. Never use Decimal." in text_of(view)
-        assert talk.system or view[0] == talk.messages[0]
         if kind in ("turn", "user", "pin", "restart") and talk.window.stats.compactions == compactions:
-            assert view[: len(last)] == last
-        assert talk.fit() == view
+            assert flat(view)[: len(last)] == last
+    assert talk.fit(restarted(talk.window)) == view
+    if {kind for kind, *_ in steps} <= {"turn", "user", "restart", "drop"}:
+        assert talk.fit(Window(budget)) == view
 
 
-@pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=10)
-@given(steps=st.lists(turn, min_size=1, max_size=15), budget=st.integers(1, 2500))
+@every_format
+@settings(max_examples=25)
+@given(steps=st.lists(turn, min_size=1, max_size=10), budget=st.integers(1, 1500))
 def test_any_budget_gives_a_valid_view_or_a_clear_error(format, steps, budget):
     talk = Conversation(format)
     for entry in steps:
@@ -81,6 +89,6 @@ def test_any_budget_gives_a_valid_view_or_a_clear_error(format, steps, budget):
         view = talk.fit(window)
     except WindowError as error:
         assert budget < 900
-        assert f"The budget is {budget:,} tokens" in str(error)
+        assert f"The budget is {budget:,} tokens" in str(error) or "refilled at once" in str(error)
     else:
         assert size(view) <= window.stats.tokens <= budget

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
-from support.histories import FORMATS, Conversation, briefs, logged, restarted, text_of
+from support.histories import FORMATS, Conversation, briefs, logged, text_of
 
 from satchel import Window, WindowError
 from satchel.base.project import find_project
@@ -47,8 +49,9 @@ def test_secrets_stay_in_the_request_and_out_of_the_log(repo):
     talk.work(15, words=12, thinking="Hmm.")
     assert KEY in briefs(talk.fit())[0]
     assert KEY.encode() not in find_project().log_path.read_bytes()
-    talk.window = Window(3000, session="keys")
-    assert "Hmm." not in str(talk.fit())  # the masked text is a new prefix
+    view, talk.window = talk.fit(), Window(3000, session="keys")
+    assert talk.fit() == view
+    assert KEY in talk.window.recall("e1") and KEY in talk.window.recall("Deploy with")
 
 
 def test_a_lost_history_is_rebuilt_from_the_log(repo):
@@ -69,17 +72,17 @@ def test_a_lost_history_is_rebuilt_from_the_log(repo):
 
 
 def test_a_compacted_session_can_be_asked_about_before_its_history_is_back():
-    talk = Conversation("chat", window=Window(3000))
+    talk = Conversation("chat", window=Window(3000, session="lost"))
     talk.reply()
     talk.user("Now go through all of the modules.")
     talk.work(15, words=12)
-    window = restarted(talk.window)
+    window = Window(3000, session="lost")
     assert window.stats.compactions and window.stats.tokens == 0
     assert "Now go through all" in text_of(window.fit(window.resume()))
 
 
 def test_a_result_that_the_caller_logged_is_kept():
-    thread = open_thread(None, None)
+    thread = open_thread("agent", Path.cwd())
     talk = Conversation("chat", window=(window := Window(5000, session=thread)))
     talk.shell("sleep 99", "stopped")
     window.track(talk.messages[:-1])
@@ -90,7 +93,7 @@ def test_a_result_that_the_caller_logged_is_kept():
 
 
 def test_a_subagent_has_a_thread_of_its_own():
-    thread = open_thread(None, None)
+    thread = open_thread("agent", Path.cwd())
     main = Conversation("chat", window=Window(3000, session=thread))
     main.work(1)
     child = Conversation("chat", "Find every caller of total().", Window(3000, session=replace(thread, agent="a1")))

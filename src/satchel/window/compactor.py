@@ -68,7 +68,7 @@ class Compactor:
         self._instructions, self._rendering = instructions, Rendering(history)
         self._texts: dict[str, tuple[str, list[int]]] = {}  # of the briefs in the view, by their digests
         self._edits = 0
-        self._thrashed = ""  # the history for which that error was last raised
+        self._refills = 0
         self.adopt(State())
 
     def adopt(self, state: State) -> None:
@@ -138,6 +138,7 @@ class Compactor:
         for question in asked.values():
             if question.key not in summaries:
                 return question
+        self._count_refills(planner, options)
         with history.journal.log.transaction() if history.journal else nullcontext():
             changes = [change for change in planner.changes if self._is_news(change)]
             events = [
@@ -183,7 +184,7 @@ class Compactor:
             planner.compact("idle")
         # Asking again for the same history gives the same view, even if that was left above the threshold.
         if entries and (orders or (not has_news and not is_same) or planner.total() > room.limit):
-            planner.settle(is_new=False)
+            planner.settle()
         self._check(planner, options)
         return planner
 
@@ -196,10 +197,15 @@ class Compactor:
             )
         if over > 0:
             raise culprits.too_large(view, len(self.history.head), fixed, room)
-        refills = view.state.refills
-        if refills and refills % _REFILLS == 0 and planner.changes and self._thrashed != view.entries[-1].chain:
-            self._thrashed = view.entries[-1].chain
-            raise culprits.thrashing(view, len(self.history.head), fixed, options.budget, _REFILLS)
+
+    def _count_refills(self, planner: Planner, options: Options) -> None:
+        if new := self.history.entries[self.state.sent :]:
+            replies = sum(entry.cut and entry.message.role == "assistant" for entry in new)
+            was_over = any(change.before > planner.room.limit for change in planner.changes)
+            self._refills = self._refills + 1 if was_over and replies < 2 and options.auto_compact else 0
+        if self._refills >= _REFILLS:
+            self._refills, head = 0, len(self.history.head)
+            raise culprits.thrashing(planner.view, head, self.preamble.tokens, options.budget, _REFILLS)
 
     def _is_news(self, change: Change) -> bool:
         """False for a compaction that an earlier request has made, and that was only worked out again."""

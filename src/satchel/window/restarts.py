@@ -59,7 +59,7 @@ def resume(compactor: Compactor, options: Options) -> list[Any]:
 
 def _skills(events: Iterable[Event]) -> list[tuple[str, Event]]:
     """And late system messages. They outlast their turns, so they outlast a lost history too."""
-    names, found = {}, []
+    names, found = {}, list[tuple[str, Event]]()
     for event in events:
         if isinstance(event, Call) and translate.loads_skill(event.tool):
             names[event.call] = f"Skill {event.label}"

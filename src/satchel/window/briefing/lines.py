@@ -8,7 +8,6 @@ from satchel.base.budget import Room
 from satchel.base.text import one_line, printable, shorten
 from satchel.brief.prose.requests import is_paste, question_in
 from satchel.brief.prose.statements import Message, Statement, statements
-from satchel.log.events import Result
 from satchel.recall.transcript import quote
 from satchel.window.briefing.story import EXCERPT, QUESTION, Done, Said, Stated
 from satchel.window.compaction.shortening import GIST, gist
@@ -75,7 +74,7 @@ def _excerpt(said: Said, characters: int) -> str:
 
 
 def _question(stated: Stated) -> str:
-    return _stated(question_in(stated.event.text, QUESTION * 4), stated.event.number)
+    return _stated(question_in(stated.event.text, stated.answer.event.text if stated.answer else "", QUESTION * 4), stated.event.number)
 
 
 def _stated(text: str, number: int) -> str:
@@ -128,11 +127,9 @@ def _action(done: Done) -> str:
     call, result = done.call, done.result
     asked = f"`{one_line(call.command, 120)}`" if call.command else ", ".join(call.paths)
     asked = one_line(asked, 130) or gist(done.arguments, 240)
-    return f"- Called {one_line(call.tool, 60)} {asked}{_outcome(result)} → {gist(result.text, GIST[done.effect])} [e{result.number}]"
-
-
-def _outcome(result: Result) -> str:
-    return "" if result.outcome in ("ok", "unknown") else f" ({result.outcome})"
+    outcome = "" if result.outcome in ("ok", "unknown") else f" ({result.outcome})"
+    answer = gist(result.text, GIST[done.effect])
+    return f"- Called {one_line(call.tool, 60)} {asked}{outcome} → {answer} [e{result.number}]"
 
 
 def undone_actions(done: Sequence[Done], lines: Lines) -> list[str]:

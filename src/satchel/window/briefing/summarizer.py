@@ -25,7 +25,7 @@ class Question(Struct, frozen=True):
     answer: int  # tokens
 
     def prompt(self, batch: str, so_far: str) -> str:
-        earlier = f"[Your summary of the turns before these. Keep what still matters of it:]\n{shorten(so_far, self.answer, 0)}\n"
+        earlier = f"[Your summary of the turns before these. Keep what matters:]\n{shorten(so_far, self.answer, 0)}\n"
         steering, turns = f"\n{self.steering}\n" * bool(self.steering), earlier * bool(so_far) + batch
         return texts.prompt("summary").format(words=self.answer * 3 // 5, steering=steering, turns=turns)
 

@@ -12,9 +12,10 @@ def too_large(view: View, head: int, fixed: int, room: Room) -> WindowError:
     largest = sorted(view.shown(), key=lambda place: -view.size(place))[:2]
     named = "".join(f", {_describe(view, head, place)} {view.size(place):,}" for place in largest)
     limit = "The provider found longer views too long, so the limit" if room.lowered else "The budget"
+    step = "use a larger model" if room.lowered else "raise the budget"
     return WindowError(
         f"{limit} is {room.hard + fixed:,} tokens, and what must stay takes {fixed + view.total():,}: the system prompt"
-        f" and tools {fixed:,}{named}. Shorten those, or {'use a larger model' if room.lowered else 'raise the budget'}."
+        f" and tools {fixed:,}{named}. Shorten those, or {step}."
     )
 
 

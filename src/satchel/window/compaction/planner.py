@@ -64,9 +64,9 @@ class Planner(Struct):
             if entry.is_complete:
                 self._admit()
                 if auto_at_end or position + 1 < len(entries):
-                    self.settle(is_new=True)
+                    self.settle()
 
-    def settle(self, *, is_new: bool) -> None:
+    def settle(self) -> None:
         """Compact if that is due."""
         room = self.room
         if self.total() > room.threshold:
@@ -77,8 +77,6 @@ class Planner(Struct):
         # A request seldom ends with a reply, so there only the budget itself counts.
         is_request = self.view.entries[state.sent - 1].message.role != "assistant"
         is_over = self.total() > room.limit
-        if is_new and is_request and self.auto:
-            state.refills = state.refills + 1 if is_over else 0
         if (is_over and (self.auto or room.lowered)) or (self.auto and is_request and self.total() > room.threshold):
             self.compact("tokens")
 
@@ -161,11 +159,11 @@ class Planner(Struct):
                 state.changed, self.size = state.sent, None
 
     def _shed_media(self) -> None:
-        """Past a provider's limit on files, clear the oldest until half of it is left. The newest go only if they must."""
+        """Past a provider's limit on files, clear the oldest down to half of it. The newest go only if they must."""
         trial, self.has_new_media = View(self.view.entries, self.view.state.copy(), self.view.count), False
         entries, state, shown = trial.entries, trial.state, trial.shown()
         limits = LIMITS.get(entries[state.sent - 1].format or "", ANY_PROVIDER)
-        pieces = [piece for piece in trial.pieces(shown) if piece.output.load and state.limits.get(piece.key) != 0]
+        pieces = [piece for piece in trial.pieces(shown) if piece.output.load and state.limits.get(piece.key, 1) > 0]
         load = sum((piece.output.load for piece in pieces), Counter[str]())
         over = [name for name, most in limits.items() if load[name] > most]
         reply = max((place for place in shown if entries[place].message.role == "assistant"), default=0)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from satchel.window.compaction.meter import Room
-from satchel.window.compaction.shortening import SMALL
+from satchel.window.compaction.shortening import BARE, CLEARED, SMALL
 from satchel.window.compaction.view import Cut, View
 from satchel.window.tracking.entries import Piece, Tracked
 from satchel.window.tracking.state import Order
@@ -111,7 +111,7 @@ class Choice:
         # So many results came at once that even their openings do not fit.
         for piece in self.view.pieces(place for place in self.shown if place >= end):
             if piece.asked and not self._is_under(end, limit):
-                clear(self.view, piece)
+                clear(self.view, piece, BARE)
         return end
 
     def _is_under(self, end: int, limit: int) -> bool:
@@ -144,9 +144,9 @@ def fit_shares(shares: Shares, space: int) -> Shares:
     return {name: share * min(space, rest) // max(rest, 1) for name, share in shares.items()} | given
 
 
-def clear(view: View, piece: Piece) -> None:
+def clear(view: View, piece: Piece, limit: int = CLEARED) -> None:
     if piece.output.put and (piece.output.tokens > SMALL or piece.output.load):
-        view.state.limits[piece.key] = 0
+        view.state.limits[piece.key] = min(limit, view.state.limits.get(piece.key, limit))
 
 
 def request(entries: Sequence[Tracked], shown: Sequence[int], limit: int) -> tuple[int, ...]:

@@ -41,7 +41,9 @@ class Rendering:
         return sent
 
     def _start(self, basis: object) -> None:
-        self._basis, self._length, self._rewritten = basis, 0, 0
+        self._basis = basis
+        self._length: int = 0
+        self._rewritten: int = 0
         self._places: list[int] = []  # a position in the history, or -1 for the first made message, -2 for the next
         self._watched: list[int] = []
         self._made: list[Any] = []

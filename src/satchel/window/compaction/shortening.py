@@ -13,6 +13,7 @@ from satchel.window.formats.messages import Count
 from satchel.window.tracking.entries import Piece
 
 SMALL = 60  # tokens; an output this short is not worth a reference
+CLEARED, BARE = 0, -1  # limits that leave an output only its reference, with and without a line of what it said
 GIST = {"none": 0, "familiar": 50, "unknown": 160}  # characters of a result that stay, by its call's effect
 _VALUE = 300  # characters of a string in JSON that stay at any limit, so that an id or a page token is never cut
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode  # 1.10 stays 1.10
@@ -32,14 +33,14 @@ def shorten(text: str, limit: int, number: int, count: Count = tokens.count) -> 
 
 
 def shortened(piece: Piece, limit: int, count: Count) -> tuple[str, int]:
-    """An output's new text, and the tokens that it saves. No text if it stays as it is. A limit of 0 clears it."""
+    """An output's new text, and the tokens that it saves. No text if it stays as it is."""
     if limit not in piece.shortened:
-        output, text = piece.output, ""
-        whole = output.tokens + (0 if limit else output.load["tokens"])
-        if output.put and (whole > max(limit, SMALL) or (output.load and not limit)):
-            text = shorten(output.text, limit, piece.event.number, count) if limit else _stub(piece)
+        output, text, clears = piece.output, "", limit <= CLEARED
+        whole, loses_media = output.tokens + output.load["tokens"] * clears, clears and bool(output.load)
+        if output.put and (whole > max(limit, SMALL) or loses_media):
+            text = _stub(piece, limit) if clears else shorten(output.text, limit, piece.event.number, count)
         saved = whole - count(text) if text else 0
-        piece.shortened[limit] = (text, saved) if saved > 0 or (output.load and not limit) else ("", 0)
+        piece.shortened[limit] = (text, saved) if saved > 0 or loses_media else ("", 0)
     return piece.shortened[limit]
 
 
@@ -52,12 +53,12 @@ def gist(value: Any, limit: int) -> str:
     return one_line(next((text for text in versions if len(text) <= limit), _dump(_pruned(data, 0, 24))), limit)
 
 
-def _stub(piece: Piece) -> str:
+def _stub(piece: Piece, limit: int) -> str:
     if not piece.output.text:
         return "[Old image or file cleared.]"
     what = "output" if piece.asked else f"document {one_line(piece.output.name, 60)}".rstrip()
     way = f"recall e{piece.event.number} opens it" if piece.event.number else "recall finds it"
-    room = GIST[piece.asked.effect] if piece.asked else 0  # what an action did must outlast its output
+    room = GIST[piece.asked.effect] if piece.asked and limit == CLEARED else 0
     return f"[Old {what} cleared; {way}.{f' It began: {gist(piece.output.text, room)}' if room else ''}]"
 
 

@@ -142,7 +142,7 @@ class Reader(Struct, frozen=True):
         )
         if asked:
             calls.remove(asked)
-            keep = "all" if translate.loads_skill(asked.call.name) else None
+            keep: Keep | None = "all" if translate.loads_skill(asked.call.name) else None
             return Piece(
                 key, output, translate.result_event(output, asked.event), asked, self.keep.get(asked.call.name, keep)
             )

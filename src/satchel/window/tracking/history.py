@@ -150,7 +150,7 @@ class History:
         return source + body[len(self._sent) :]
 
     def _suspects(self) -> Iterable[int]:
-        """Where to look for an edit made in place. To compare every message would cost each request the whole history."""
+        """Where to look for an edit made in place. To compare them all would cost each request the whole history."""
         start = self._swept if self._swept < self._length else 0
         self._swept = min(start + _SWEEP, self._length)
         return chain(range(start, self._swept), self._watched, range(self._length, len(self._seen)))

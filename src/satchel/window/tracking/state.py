@@ -49,11 +49,10 @@ class State(Struct):
     sent: int = 0  # the messages before this position have been planned for
     marks: dict[int, str] = {}  # digests of the history up to a few positions, to tell how much of it still holds
     spans: list[Span] = []
-    limits: dict[str, int] = {}  # the tokens left to an output, by its key; 0 if it is cleared
+    limits: dict[str, int] = {}  # the tokens left to an output, by its key; 0 or less if it is cleared
     unsigned: int = 0  # thinking before this position is left out, for good
     changed: int = 0  # the history's length when a view last differed from the one before, other than by growing
     compactions: int = 0
-    refills: int = 0  # requests in a row that were over the budget
     derived: bool = True  # the history and the options alone would give the plan above
     options: str = ""  # digests of what it was made under
     preamble: str = ""
@@ -88,7 +87,7 @@ class State(Struct):
             self.sent = self.changed = max((span.made for span in kept), default=0)
         self.sent, self.spans = min(self.sent, position), kept + rewinds
         self.limits = {key: limit for key, limit in self.limits.items() if place_of(key) < self.sent}
-        self.unsigned, self.refills, self.new_pins = min(self.unsigned, self.sent), 0, bool(self.pins)
+        self.unsigned, self.new_pins = min(self.unsigned, self.sent), bool(self.pins)
         if not position:  # it is another conversation
             self.notes = {}
 
