@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections import defaultdict
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean, median, quantiles
@@ -24,12 +25,12 @@ from satchel.log.store import Log
 
 BUDGET = 24_000
 TARGETS = {
-    "bill": {"at_most": 0.75},
+    "bill": {"at_most": 0.67},
     "over": {"at_most": 0},
     "invalid": {"at_most": 0},
     "intact": {"at_least": 1},
     "names": {"at_least": 0.985},
-    "recalled": {"at_least": 0.98},
+    "recalled": {"at_least": 1},
 }
 SUMMARY = "The agent explored the repository and began a fix. " * 40
 
@@ -64,11 +65,27 @@ def window(budget):
     return Window(budget).fit
 
 
+class Afresh:
+    """A Window for each request, with no state, as a service would make it."""
+
+    def __init__(self, budget):
+        self.budget = budget
+
+    def fit(self, history):
+        window = Window(self.budget)
+        self.recall = window.recall
+        return window.fit(history)
+
+
+def window_afresh(budget):
+    return Afresh(budget).fit
+
+
 def window_without_names(budget):
     fit = Window(budget).fit
 
     def without(history):
-        with patch("satchel.window.compaction.names.index", return_value=""):
+        with patch("satchel.window.briefing.names.index", return_value=""):
             return fit(history)
 
     return without
@@ -157,23 +174,53 @@ def turns():
         ]
 
 
-def cost_of_a_turn(budget):
-    """The median of 150 turns against counting the history once. The mean takes in their compactions too."""
-    history = [{"role": "system", "content": "You fix bugs."}, {"role": "user", "content": "Totals are off."}]
+def long_history(length):
     more = turns()
-    history += [message for turn in itertools.islice(more, 999) for message in turn]
-    texts, fit = [text_of(message) for message in history], Window(budget).fit
-    fit(history)
-    added, afresh = [], []
-    for index, turn in enumerate(itertools.islice(more, 150)):
-        history.extend(turn)
-        added.append(cpu_time(lambda: fit(history)))
-        if index % 15 == 0:
-            afresh.append(cpu_time(lambda: sum(map(tokens.count, texts))))
-    label = f"one more turn / counting 2,000 messages, budget {budget:,}"
-    report(f"{label}: median", median(added) / median(afresh), at_most=0.1)
-    report(f"{label}: mean", mean(added) / median(afresh))
-    report(f"one more turn, budget {budget:,}: median, ms", median(added) * 1000)
+    history = [{"role": "system", "content": "You fix bugs."}, {"role": "user", "content": "Totals are off."}]
+    return history + [message for turn in itertools.islice(more, length) for message in turn], more
+
+
+def cost_of_a_turn(budget=100_000, lengths=(300, 3000)):
+    """200 more turns at each length, side by side. The mean takes in their compactions too."""
+    runs = {length: (*long_history(length), Window(budget)) for length in lengths}
+    added = defaultdict(list)
+    for _ in range(201):
+        for length, (history, more, window) in runs.items():
+            history.extend(next(more))
+            added[length].append(cpu_time(partial(window.fit, history)))
+    short, long = (added[length][1:] for length in lengths)
+    label = f"one more turn at {lengths[1]:,} turns / at {lengths[0]:,}"
+    report(f"{label}: median", median(long) / median(short), at_most=1.5)
+    report(f"{label}: mean", mean(long) / mean(short), at_most=1.5)
+    report("one more turn: median, ms", median(long) * 1000)
+    for length, (history, _, window) in runs.items():
+        texts = [text_of(message) for message in history]
+        counting = cpu_time(partial(list, map(tokens.count, texts)))
+        for way, state in (("with no state", None), ("with its state", window.state)):
+            seconds = cpu_time(partial(Window(budget, state=state).fit, history))
+            report(f"a fresh Window on {length + 201:,} turns {way}, ms", seconds * 1000)
+            report("  over counting their tokens", seconds / counting)
+    report("one more turn / counting the longer history", median(long) / counting, at_most=0.1)
+
+
+def planted_rules(seeds=12):
+    """The conformance kit's random sessions, with a build's output after each of the user's messages."""
+    from compaction_kit.corpus import build_random_session
+
+    kept = []
+    for seed in range(seeds):
+        (session, canaries), history, window = build_random_session(seed), [], Window(8000)
+        for number, turn in enumerate(session.turns):
+            history.append({"role": turn.role, "content": turn.text})
+            if turn.role == "user":
+                call = {"id": f"c{number}", "function": {"name": "bash", "arguments": '{"command": "make"}'}}
+                output = "\n".join(f"cc -c src/unit_{number}_{line}.c" for line in range(60))
+                history.append({"role": "assistant", "content": None, "tool_calls": [call]})
+                history.append({"role": "tool", "tool_call_id": call["id"], "content": output})
+                view = window.fit(history)
+        text = "\n".join(map(text_of, view))
+        kept += [canary.content in text for canary in canaries]
+    report(f"planted rules that survive, of {len(kept)}, budget 8,000", mean(kept), at_least=1)
 
 
 def cpu_time(work):
@@ -217,9 +264,12 @@ def counting_error_in_sessions(folder):
 
 
 def main():
-    options = arguments(__doc__).parse_args()
-    for budget in (100_000, 1_000_000):
-        cost_of_a_turn(budget)
+    parser = arguments(__doc__)
+    parser.add_argument("--budgets", type=int, nargs="+", default=[BUDGET])
+    parser.add_argument("--afresh", action="store_true", help="also replay with a Window for each request (minutes)")
+    options = parser.parse_args()
+    cost_of_a_turn()
+    planted_rules()
     runs = replay.load(options.data / "trajectories") if options.data else []
     if not runs:
         print("Skipped the replay: it needs --data, with a folder `trajectories`.")
@@ -232,15 +282,16 @@ def main():
         arms += [langchain_trim_messages, langchain_context_editing, langchain_summarization]
     else:
         print("Skipped the LangChain arms: langchain is not installed.")
-    for budget in (16_000, BUDGET, 48_000):
-        rows = {arm.__name__: replay.score(runs, arm, budget) for arm in arms}
+    for budget in options.budgets:
+        rows = {arm.__name__: replay.score(runs, arm, budget) for arm in [*arms, *[window_afresh] * options.afresh]}
         whole = rows["raw"]["bill"]
         print(f"\n{f'{len(runs)} runs, budget {budget:,}':30}", *(f"{name:>8}" for name in TARGETS))
         for name, row in rows.items():
             row["bill"] /= whole
             print(f"{name:30}", *(f"{value:8.3f}" for value in row.values()), flush=True)
         for name, target in TARGETS.items() if budget == BUDGET else ():
-            report(f"Window: {name}", rows["window"].get(name, 1), **target)
+            for arm in rows.keys() & {"window", "window_afresh"}:
+                report(f"{arm}: {name}", rows[arm].get(name, 1), **target)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,9 @@ from satchel.base import tokens
 FORMATS = ("anthropic", "chat", "responses", "gemini", "bedrock")
 SIGNING = ("anthropic", "bedrock", "litellm")  # the last is Chat, with Claude's thinking blocks beside it
 PICTURE = "iVBORw0KGgo" * 3000
-READABLE = (
-    "content text thinking summary output arguments tool_calls function thinking_blocks"
-    " parts functionCall functionResponse response toolUse toolResult reasoningContent reasoningText"
-).split()
+READABLE = ["content", "text", "thinking", "summary", "output", "arguments", "tool_calls", "function", "parts"]
+READABLE += ["thinking_blocks", "functionCall", "functionResponse", "response"]
+READABLE += ["toolUse", "toolResult", "reasoningContent", "reasoningText"]
 
 
 def filler(label, lines):

@@ -201,7 +201,12 @@ def test_the_fill_is_that_of_the_last_pass_that_answered():
 
 def test_geminis_usage_counts_its_cache_and_its_thoughts():
     window = Window(5000, session="usage")
-    usage = {"promptTokenCount": 950, "cachedContentTokenCount": 800, "candidatesTokenCount": 7, "thoughtsTokenCount": 3}
+    usage = {
+        "promptTokenCount": 950,
+        "cachedContentTokenCount": 800,
+        "candidatesTokenCount": 7,
+        "thoughtsTokenCount": 3,
+    }
     window.record({"usageMetadata": usage, "modelVersion": "gemini-3-pro"})
     (event,) = logged(window, Usage)
     assert (event.model, event.input, event.cache_read, event.output, event.fill) == ("gemini-3-pro", 150, 800, 10, 950)

@@ -12,8 +12,9 @@ _OVERFLOW = "|".join(
         r"prompt is too long|exceed context limit|request_too_large",  # Anthropic
         r"context_length_exceeded|exceeds the context window|maximum context length",  # OpenAI, vLLM
         r"exceeds the available context size",  # llama.cpp
-        r"exceeds the maximum number of tokens|payload size exceeds the limit",  # Gemini
+        r"input token count.* exceeds the maximum|payload size exceeds the limit",  # Gemini
         r"[Ii]nput is too long",  # Bedrock
+        r"maximum prompt length is",  # xAI
     ]
 )
 
@@ -28,7 +29,7 @@ class HistoryError(WindowError):
 
 def is_overflow(error: BaseException) -> bool:
     """Whether a provider refused a request as too large."""
-    return re.search(_OVERFLOW, str(error)) is not None
+    return re.search(_OVERFLOW, f"{error} {getattr(error, 'body', '')}") is not None
 
 
 def require(name: str, value: object, *, valid: bool, wanted: str) -> None:

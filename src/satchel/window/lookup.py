@@ -7,6 +7,7 @@ The copy is not masked: an agent gets back what it was sent, such as a page toke
 import re
 from collections.abc import Iterator
 from itertools import islice
+from math import inf
 
 from msgspec.structs import replace
 
@@ -15,10 +16,10 @@ from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.masking import MASK
 from satchel.base.text import printable
 from satchel.log.events import Event, Note, Notice
-from satchel.log.references import parse_reference
 from satchel.log.store import Log
 from satchel.log.tables import windows
 from satchel.recall.answers import recall
+from satchel.recall.query import parse_span
 from satchel.window.compaction.view import is_live
 from satchel.window.tracking.history import History
 from satchel.window.tracking.state import State
@@ -38,9 +39,11 @@ class Lookup:
             self._log.close()
 
     def answer(self, state: State, query: str, budget: Budget, lines: tuple[int, int] | None, page: int) -> str:
-        journal, events = self._history.journal, self._events(state)
+        is_reference = parse_span(query) is not None
+        journal, events = self._history.journal, self._events(state, with_texts=is_reference)
         now = {event.number: (event.text, event.undone) for event in events}
-        if self._log is None or not self._held.items() <= now.items():
+        is_in_order = min(now.keys() - self._held.keys(), default=inf) > max(self._held, default=0)  # for the index
+        if self._log is None or not (is_in_order and self._held.items() <= now.items()):
             self.close()
             self._log, self._held = Log(), {}
         session = self._log.start("window", "window", "", journal.session.name if journal else "window")
@@ -53,7 +56,7 @@ class Lookup:
             text, shown = str(error), False
         except SatchelError as error:
             return str(error)
-        if shown or page > 1 or parse_reference(query):
+        if shown or page > 1 or is_reference:
             return text
         hits = list(islice(self._as_sent(query), _HITS))
 
@@ -63,7 +66,8 @@ class Lookup:
         count = budget.most(render, len(hits))
         return render(count) if count else text
 
-    def _events(self, state: State) -> list[Event]:
+    def _events(self, state: State, *, with_texts: bool) -> list[Event]:
+        """`with_texts` adds pins and stored parts, which can be opened and are not searched."""
         history = self._history
         own = [
             event if is_live(state, position) else replace(event, undone=True)
@@ -75,6 +79,7 @@ class Lookup:
             kept = [
                 Note(text=text, number=n) if n in notes else Notice(text=text, source="satchel", number=n)
                 for n, text in state.texts.items()
+                if with_texts or n in notes
             ]
             return [*history.past(), *own, *kept]
         # What the log has forgotten stays so. What it has masked, the history may still hold.

@@ -15,19 +15,11 @@ from satchel.agent.models.api import Answer, Client, Request, StreamError, user_
 from satchel.base.errors import SatchelError
 from satchel.base.masking import mask
 from satchel.base.text import one_line, well_formed
+from satchel.window.errors import is_overflow
 
 ATTEMPTS = 6
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0
 
-_OVERFLOW = "|".join(
-    [
-        r"prompt is too long|exceed context limit|request_too_large",  # Anthropic
-        r"context_length_exceeded|exceeds the context window|maximum context length",  # OpenAI, vLLM
-        r"exceeds the available context size",  # llama.cpp
-        r"input token count.* exceeds the maximum",  # Gemini
-        r"maximum prompt length is",  # xAI
-    ]
-)
 _STEPS = {
     401: "Check the key.",
     403: "Check that the key may use this model.",
@@ -119,7 +111,7 @@ def model_name(config: Config, *, exploring: bool = False) -> str:
 def _wait(error: Exception, attempt: int, model: str) -> float:
     """Seconds until the next attempt. Raises if there should be none."""
     status = getattr(error, "status_code", 200)  # an error inside a stream comes with 200
-    if status == 413 or (status != 429 and re.search(_OVERFLOW, f"{error} {getattr(error, 'body', '')}")):
+    if status == 413 or (status != 429 and is_overflow(error)):
         raise ContextOverflowError(f"{model}: {_cause(error)}. Set a smaller --budget.") from error
     passing = (status in (200, 408, 409, 429) or status >= 500) and "insufficient_quota" not in str(error)
     if not passing or attempt == ATTEMPTS:

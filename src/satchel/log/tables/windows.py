@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-import msgspec
-
-from satchel.log.events import Event, kind_of
+from satchel.log.events import Event
+from satchel.log.rows import columns
 from satchel.log.store import Log, Session
 
 _THREAD = "WHERE session = ? AND agent = ?"
@@ -36,11 +35,11 @@ def truncate(log: Log, session: Session, agent: str, position: int) -> None:
 def copy_events(log: Log, session: Session, events: Iterable[Event]) -> None:
     """Put events into a log in memory as they are: with the numbers that they have, and with nothing masked."""
     assert log.path is None
-    rows = []
-    for event in events:
-        bare = msgspec.structs.replace(event, text="", key="", number=0, undone=False, size=len(event.text))
-        data, text = msgspec.json.encode(bare).decode(), event.text.replace("\0", "\ufffd")
-        rows.append([session.id, event.number, event.key or None, kind_of(event), event.time, event.undone, data, text])
+
+    def storable(text: str) -> str:
+        return text.replace("\0", "\ufffd")
+
+    rows = ([*columns(event, storable), session.id, event.number, event.key or None, event.undone] for event in events)
     with log.transaction():
-        columns = "session, number, key, kind, time, undone, data, text"
-        log.db.executemany(f"INSERT OR IGNORE INTO events ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        names = "kind, time, data, text, session, number, key, undone"
+        log.db.executemany(f"INSERT OR IGNORE INTO events ({names}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)

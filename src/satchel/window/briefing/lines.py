@@ -14,6 +14,7 @@ from satchel.window.compaction.shortening import GIST, gist
 
 _MISSES = 25  # lines in a row that do not fit before the room counts as full
 _REMARKS, _ANSWERS = 30, 400  # of the agent's latest replies, how many are read
+_WORTH = 0.35  # a statement below this is not worth a line, even if there is room
 _RULES = 16  # from one message
 
 
@@ -74,7 +75,8 @@ def _excerpt(said: Said, characters: int) -> str:
 
 
 def _question(stated: Stated) -> str:
-    return _stated(question_in(stated.event.text, stated.answer.event.text if stated.answer else "", QUESTION * 4), stated.event.number)
+    answer = stated.answer.event.text if stated.answer else ""
+    return _stated(question_in(stated.event.text, answer, QUESTION * 4), stated.event.number)
 
 
 def _stated(text: str, number: int) -> str:
@@ -88,18 +90,19 @@ def agents_statements(stated: Sequence[tuple[Stated, str]], wanted: set[int], li
         Message(one.event.number, one.event.text, bool(answer), answer=answer)
         for one, answer in [*final, *stated[-_REMARKS:]]
     ]
-    found = [one for one in statements(read) if one.number in wanted]
-    order = {id(one): place for place, one in enumerate(found)}
-    chosen: dict[int, dict[tuple[int, int], str]] = {}
-    for statement in sorted(found, key=lambda one: -one.worth / (len(one.text) + 40))[:1000]:
-        texts, depth = dict(chosen.get(statement.number, {})), 0
-        above: Statement | None = statement
-        while above:  # a line goes with the headings that it stands under
-            if above.text not in texts.values():
-                texts[order.get(id(above), order[id(statement)]), -depth] = above.text
-            above, depth = above.parent, depth + 1
+    found = [one for one in statements(read) if one.number in wanted and one.worth >= _WORTH]
+    # A line goes with the headings that it stands under.
+    order = {id(line): line for one in found for line in _with_parents(one)}
+    places = {key: place for place, key in enumerate(order)}
+    chosen: dict[int, dict[int, str]] = {}
+    for statement in sorted(found, key=lambda one: -one.worth / (len(one.text) + 40))[:500]:
+        texts = chosen.get(statement.number, {}) | {places[id(line)]: line.text for line in _with_parents(statement)}
         if lines.take(statement.number, _stated(" … ".join(texts[key] for key in sorted(texts)), statement.number)):
             chosen[statement.number] = texts
+
+
+def _with_parents(statement: Statement) -> list[Statement]:
+    return [*(_with_parents(statement.parent) if statement.parent else ()), statement]
 
 
 def actions(done: Sequence[Done], lines: Lines) -> Counter[str]:

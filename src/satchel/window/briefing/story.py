@@ -6,7 +6,7 @@ from operator import add
 from msgspec import Struct
 
 from satchel.brief.prose.instructions import standing_sentences, withdrawals
-from satchel.brief.prose.requests import replies_to
+from satchel.brief.prose.requests import closing_question, replies_to
 from satchel.log.events import Call, Event, Note, Notice, Plan, Prompt, Reply, Result
 from satchel.window.formats.messages import Json
 from satchel.window.tracking.entries import Effect
@@ -114,7 +114,8 @@ class Story:
         rules = standing_sentences(text[:200_000])
         rules += [taken for taken in withdrawals(text, self._rules) if taken not in rules]
         self._rules, self._last = [*self._rules, *rules][-100:], None
-        answers = last if last and replies_to(text, last.event.text) else None
+        is_question = text.endswith("?") and not (last and closing_question(last.event.text))
+        answers = last if last and not is_question and replies_to(text, last.event.text) else None
         self.said.append(Said(position, event, self._history.reader.count(text), rules, answers, last is not None))
         if last:
             last.answer = self.said[-1]

@@ -15,7 +15,7 @@ from satchel.window.briefing import lines, names, texts, work
 from satchel.window.briefing.shares import LABEL, Scope
 from satchel.window.briefing.story import Said, Story
 from satchel.window.compaction import view
-from satchel.window.compaction.policy import POINTER
+from satchel.window.compaction.policy import POINTER, fit_shares
 from satchel.window.compaction.shortening import shorten
 from satchel.window.formats.messages import FRAME
 from satchel.window.tracking.history import History
@@ -57,12 +57,12 @@ class Writer(Struct):
 
     def text(self, state: State, span: Span) -> tuple[str, list[int]]:
         """Within the span's tokens. Also gives the positions of the user's messages that it tells of."""
-        scale, count, limit = 1.0, self.history.reader.count, span.tokens - FRAME
-        for _ in range(6):  # parts are fitted in our own count, and the caller's may be higher
-            text, quoted = _Brief(self, state, span, scale).write()
+        space, count, limit = span.tokens, self.history.reader.count, span.tokens - FRAME
+        for _ in range(8):  # parts are fitted in our own count, and the caller's may be higher
+            text, quoted = _Brief(self, state, replace(span, shares=fit_shares(span.shares, space))).write()
             if (size := count(text)) <= limit:
                 return text, quoted
-            scale *= limit / size * 0.95
+            space = int(min(space, tokens.count(text) + FRAME) * limit / size * 0.95)
         return f"{BRIEF_OPENING} earlier turns are left out.", []
 
     def work(self, state: State, span: Span, limit: int) -> str:
@@ -80,8 +80,8 @@ class Writer(Struct):
 class _Brief:
     """Each part may spend its own share, and what the parts before it left over."""
 
-    def __init__(self, writer: Writer, state: State, span: Span, scale: float) -> None:
-        self.writer, self.history, self.state, self.span, self.scale = writer, writer.history, state, span, scale
+    def __init__(self, writer: Writer, state: State, span: Span) -> None:
+        self.writer, self.history, self.state, self.span = writer, writer.history, state, span
         self.story = writer.story.up_to(span.made)
         self.scope = Scope(state, view.Cut(span.start, span.end, span.keep), span.since, span.made)
         self.spare = 0
@@ -89,7 +89,7 @@ class _Brief:
 
     def write(self) -> tuple[str, list[int]]:
         opening = self._opening()
-        self.spare = int(POINTER * self.scale) - FRAME - tokens.count(opening)
+        self.spare = POINTER - FRAME - tokens.count(opening)
         whole = self.scope.requests(self.story)
         requests = self._part("requests", lambda limit: self._requests([one.event for one in whole], limit))
         pins = self._part("pins", self._pins)
@@ -106,7 +106,7 @@ class _Brief:
         ]
 
     def _limit(self, name: str) -> int:
-        return self.spare + int(self.span.shares.get(name, 0) * self.scale)
+        return self.spare + self.span.shares.get(name, 0)
 
     def _part(self, name: str, make: Callable[[int], list[str]]) -> list[str]:
         self.spare, blocks = self._limit(name), []
@@ -161,21 +161,20 @@ class _Brief:
     def _conversation(self, said: list[Said]) -> list[str]:
         """The user's words, the agent's statements and its actions, in the order in which they came."""
         story, scope, made = self.story, self.scope, self.span.made
-        own = int(self.span.shares.get("words", 0) * self.scale) - tokens.count(_HEADING) - _OMISSION
-        self.spare, own = self.spare + min(own, 0), max(own, 0)
+        shown = [one for one in story.said if one.position < made and not scope.has_left(one.position)]
+        asked = [one for one in shown if one.answers and scope.tells(one.answers.position)]
+        self.spare -= tokens.count(_HEADING) + _OMISSION
+        unquoted = self._lines("words", lambda taken: lines.users_words(said, asked, taken))
 
         stated = [one for one in story.stated if one.position < made and view.is_live(self.state, one.position)]
         answers = [(one, one.answer.event.text if one.answer and one.answer.position < made else "") for one in stated]
         wanted = {one.event.number for one in stated if scope.has_left(one.position)}
+        wanted -= {number for number, line in self.lines.items() if "…" not in line}  # those that are there whole
         self._lines("statements", lambda taken: lines.agents_statements(answers, wanted, taken))
         # What was done before a rewind stays done.
         done = [one for one in story.done if scope.has_left(one.position)]
         unlisted = self._lines("actions", lambda taken: lines.actions(done, taken))
 
-        shown = [one for one in story.said if one.position < made and not scope.has_left(one.position)]
-        asked = [one for one in shown if one.answers and scope.tells(one.answers.position)]
-        self.spare += own
-        unquoted = self._lines("", lambda taken: lines.users_words(said, asked, taken))
         missing = [plural(unquoted, "message") + " of the user's"] * bool(unquoted)
         missing += [f"{plural(count, 'call')} of {one_line(tool, 30)}" for tool, count in unlisted.most_common(2)]
         missing += ["other calls"] * (len(unlisted) > 2)
@@ -187,9 +186,9 @@ class _Brief:
         taken = lines.Lines(Room(Budget(max(limit := self._limit(name), 0))))
         found = fill(taken)
         self.spare = limit - sum(tokens.count(text) + 1 for text in taken.taken.values())
-        for number, text in taken.taken.items():  # a reply may have both statements and a question
-            earlier = self.lines.get(number, "")
-            self.lines[number] = text if not earlier or "…" not in text else f"{earlier}\n{text}"
+        for number, text in taken.taken.items():
+            earlier = self.lines.get(number)  # the end of a reply, as the question that the user answered
+            self.lines[number] = text if earlier is None else f"{text}\n{earlier}"
         return found
 
     def _names(self, told: str, limit: int) -> str:
