@@ -3,9 +3,12 @@
 import asyncio
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import agents
+import openai
 import pytest
 from anthropic import types as anthropic
 from langchain.agents import create_agent
@@ -16,13 +19,20 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
 from openai.types import chat, responses
 from pydantic import TypeAdapter
-from pydantic_ai import Agent, ModelRetry
-from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ThinkingPart, ToolCallPart
+from pydantic_ai import Agent, BinaryContent, ModelRetry
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+)
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from support import rules
-from support.histories import FORMATS, Conversation, briefs, filler, size, text_of
+from support.histories import Conversation, briefs, filler, size, text_of
 from support.provider import Provider, call, say
 
 from satchel import Window
@@ -32,6 +42,7 @@ from satchel.window.openai_agents import WindowFilter
 from satchel.window.pydantic_ai import WindowCapability
 
 BUDGET = 2500
+ROOT = Path(__file__).parents[2]
 
 
 def read(path: str) -> str:
@@ -52,7 +63,7 @@ def check_recalls(task, apples, pears):
     assert other.startswith("Nothing matches")
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["anthropic", "chat", "responses"])
 def test_sdk_objects_give_the_same_view_as_dicts(format):
     def as_object(message):
         if message.get("role", "assistant") != "assistant" or "output" in message:
@@ -110,7 +121,18 @@ def test_langchain(way):
         assert rules.problems("chat", sent) == []
         assert sent[0] == {"role": "system", "content": "Be careful."}
     assert any(map(briefs, model.requests))
-    assert not saver or middleware.window("apples").stats.compactions
+    if saver:  # another process has only the checkpoint
+        middleware.window("apples").pin("tier", "A gold customer.")
+        middleware.window("apples").compact()
+        thread = {"configurable": {"thread_id": "apples"}}
+        agent.invoke({"messages": [("user", "Count the apples again.")]}, thread)
+        again = create_agent(
+            model, [read], system_prompt="Be careful.", middleware=[WindowMiddleware(BUDGET)], checkpointer=saver
+        )
+        agent.invoke({"messages": [("user", "Count the pears again.")]}, {"configurable": {"thread_id": "pears"}})
+        assert "gold" not in text_of(model.requests[-1])
+        again.invoke({"messages": [("user", "Count the apples once more.")]}, thread)
+        assert "A gold customer." in briefs(model.requests[-1])[0]
 
 
 def test_langchain_recovers_from_an_overflow():
@@ -146,7 +168,11 @@ def test_pydantic_ai():
     agent.run_sync("Thanks.", message_history=stored)
     assert compactions and "Thanks." in window.recall("Thanks")
     window.compact()
-    agent.run_sync("Thanks again.", message_history=stored)
+    window.pin("tier", "A gold customer.")
+    saved = agent.run_sync("Thanks again.", message_history=stored).all_messages_json()
+    assert "Hmm." not in str(requests[-1])
+    restarted = Agent(FunctionModel(model), system_prompt="Be careful.", capabilities=[WindowCapability(BUDGET)])
+    restarted.run_sync("Thanks once more.", message_history=ModelMessagesTypeAdapter.validate_json(saved))
 
     for messages in requests:
         assert messages[0].parts[0].content == "Be careful."
@@ -156,7 +182,7 @@ def test_pydantic_ai():
         made = [found for found, message in zip(ids, messages, strict=True) if isinstance(message, ModelResponse)]
         answered = [found for found, message in zip(ids, messages, strict=True) if isinstance(message, ModelRequest)]
         assert answered == [[], *made]
-    assert "Satchel brief:" in str(requests[-1][0]) and "Hmm." not in str(requests[-1])
+    assert "Satchel brief:" in str(requests[-1][0].parts) and "gold customer" in str(requests[-1][0].parts)
 
 
 @pytest.mark.parametrize(("budget", "rejected"), [(BUDGET, []), (100_000, ["overflow"])])
@@ -222,47 +248,107 @@ def test_openai_agents():
         assert rules.problems("responses", sent) == [] and size(sent) <= BUDGET
 
 
+def test_openai_agents_retries_after_an_overflow_and_keeps_the_state_in_the_context():
+    async def count(fit, provider, context, given):
+        client = openai.AsyncOpenAI(base_url=f"{provider.url}/v1", api_key="dummy")
+        model = fit.model(agents.OpenAIResponsesModel("scripted", client))
+        agent = agents.Agent("counter", model=model, tools=[agents.function_tool(read)])
+        config = agents.RunConfig(call_model_input_filter=fit, tracing_disabled=True)
+        result = agents.Runner.run_streamed(agent, given, context=context, run_config=config, max_turns=20)
+        async for _ in result.stream_events():
+            pass
+        return result.to_input_list()
+
+    turns = [*(call("read", path=f"part{number}") for number in range(14)), say("All counted."), say("Welcome.")]
+    context = {"window_state": None}
+    with Provider(turns, window=4000) as provider:
+        history = asyncio.run(count(WindowFilter(100_000), provider, context, "Count the parts."))
+        context = json.loads(json.dumps(context))
+        asyncio.run(count(WindowFilter(100_000), provider, context, [*history, {"role": "user", "content": "Thanks."}]))
+    assert provider.rejected == ["overflow"] and provider.requests[-1].user[-1] == "Thanks."
+
+
+def test_an_attached_document_is_cleared_in_the_request_alone():
+    document, requests = filler("clause", 120), []
+
+    def model(messages, info):
+        requests.append(messages)
+        return ModelResponse([TextPart(filler("a", 60))])
+
+    agent = Agent(FunctionModel(model), capabilities=[WindowCapability(BUDGET)])
+    stored = agent.run_sync(["Read this.", BinaryContent(document.encode(), media_type="text/plain")]).all_messages()
+    chat_model = ScriptedChat(requests=[])
+    blocks = [{"type": "text", "text": "Read this."}, {"type": "text-plain", "text": filler("clause", 400)}]
+    create_agent(chat_model, [read], middleware=[WindowMiddleware(BUDGET)]).invoke({"messages": [("user", blocks)]})
+    assert "The whole is at e2" in text_of(chat_model.requests[0])
+    for _ in range(2):
+        stored = agent.run_sync("Go on.", message_history=stored).all_messages()
+    assert "clause line 99" in str(requests[0]) and "clause line 99" not in str(requests[-1])
+    assert stored[0].parts[0].content[1].data == document.encode()
+
+
+GIVEN = """
+from typing import Any
+model: str
+my_tools: list[Any]
+chat_model: Any
+pydantic_model: str
+openai_model: Any
+adk_agent: Any
+def run_my_tool(name: str, arguments: object) -> str: return ""
+def read(path: str) -> str: return ""
+"""
+
+
 @pytest.fixture
 def examples():
     """Every Python block of the manual. A new one fails these tests until it is run by one."""
-    manual = (Path(__file__).parents[2] / "docs/window.md").read_text(encoding="utf-8")
-    names = ["anthropic", "responses", "by hand", "summaries", "langchain", "pydantic-ai", "agents"]
+    manual = (ROOT / "docs/window.md").read_text(encoding="utf-8")
+    names = ["first", "loop", "state", "by hand", "langchain", "pydantic-ai", "agents", "adk"]
     return dict(zip(names, re.findall(r"(?s)```python\n(.*?)```", manual), strict=True))
 
 
-@pytest.mark.parametrize("format", ["anthropic", "responses"])
-def test_the_manuals_loops_and_controls(monkeypatch, examples, format):
+def test_the_manuals_examples_pass_strict_mypy(examples, tmp_path):
+    (tmp_path / "manual.py").write_text("\n".join([GIVEN, *examples.values()]), encoding="utf-8")
+    command = [sys.executable, "-m", "mypy", "--strict", tmp_path / "manual.py"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)  # where `make lint` left its cache
+    assert done.returncode == 0, done.stdout
+
+
+def test_the_manuals_loop_and_controls(monkeypatch, examples, capsys):
     turns = [*(call("read", path=f"part{n}") for n in range(12)), call("recall", query="part0"), say("Fixed.")]
-    names = {"model": "scripted", "cheap_model": "scripted", "my_tools": []}
+    names = {"model": "scripted", "my_tools": []}
     names["run_my_tool"] = lambda name, arguments: filler(re.search(r"part\d+", str(arguments))[0], 1200)
-    with Provider([*turns, say("A summary.")], window=130_000) as provider:
-        for name, value in provider.env(format).items():
+    exec(examples["first"], names)
+    assert examples["first"].endswith(f"# {capsys.readouterr().out}")
+    with Provider(turns, window=130_000) as provider:
+        for name, value in provider.env("anthropic").items():
             monkeypatch.setenv(name, value)
-        exec(examples[format], names)
-        assert provider.rejected == [] and names["window"].stats.compactions
-        assert "part0 line" in provider.requests[-1].results[0]
-        exec(examples["by hand"], names)
-        assert "Rounding late" in text_of(plain(names["window"].fit(names["messages"])))
-        if format == "anthropic":
-            exec(examples["summaries"], names)
-            names["window"].compact()
-            assert "A summary." in text_of(plain(names["window"].fit(names["messages"])))
-            assert "Keep every decision about the API." in provider.requests[-1].text
+        exec(examples["loop"], names)
+    assert provider.rejected == [] and names["window"].stats.compactions
+    assert "part0 line" in provider.requests[-1].results[0]
+    exec(examples["state"] + examples["by hand"], names)
+    assert "Rounding late" in text_of(plain(names["window"].fit(names["history"])))
 
 
 def test_the_manuals_adapters(examples):
+    from google.adk.agents import LlmAgent
+
     def langchain(names):
-        return names["agent"].invoke({"messages": [("user", "Count the apples.")]})["messages"][-4].content
+        return names["graph"].invoke({"messages": [("user", "Count the apples.")]})["messages"][-4].content
 
     def pydantic(names):
-        return names["agent"].run_sync("Count the apples.").output
+        return names["typed"].run_sync("Count the apples.").output
 
     def agents_sdk(names):
-        names["agent"].model, names["config"].tracing_disabled = ScriptedResponses(), True
+        names["config"].tracing_disabled = True
         run = agents.Runner.run(names["agent"], "Count the apples.", run_config=names["config"], max_turns=20)
         return asyncio.run(run).to_input_list()
 
+    names = {"read": read, "chat_model": ScriptedChat(requests=[], limit=100_000), "pydantic_model": "test"}
+    names |= {"openai_model": ScriptedResponses(), "adk_agent": LlmAgent(name="counter")}
     for name, run in {"langchain": langchain, "pydantic-ai": pydantic, "agents": agents_sdk}.items():
-        names = {"read": read, "chat_model": ScriptedChat(requests=[], limit=100_000), "pydantic_model": "test"}
         exec(examples[name], names)
         assert "Satchel recall:" in str(run(names)), name
+    exec(examples["adk"], names)
+    assert [plugin.name for plugin in names["app"].plugins] == ["satchel_window"]
