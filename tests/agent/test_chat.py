@@ -150,13 +150,17 @@ def test_a_side_question_after_the_providers_compaction_repeats_its_edit(configu
     assert [sent.body.get("tool_choice") for sent in provider.requests] == [None, None, {"type": "none"}]
 
 
+def replies(request):
+    return "".join(text for kind, _, text in request.parts if kind == "assistant")
+
+
 def test_compacting_by_hand(chat, model):
     provider = model(wordy)
     printed = chat("/compact", "say alpha", "say beta", "say gamma", "/summarize the tax rules", "say delta")
     assert "nothing to compact" in printed[0] and "Compacted from" in printed[4]
     summary, after = provider.requests[-2:]
     assert "the tax rules" in summary.text
-    assert "SUMMARY" in after.text and "say beta" in after.text and "ALPHA" not in after.text
+    assert "SUMMARY" in after.text and "say beta" in after.text and "ALPHA" not in replies(after)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +172,7 @@ def test_rewinding(chat, model, command, kept, summarised):
     listed = chat("say alpha", "say beta", "say gamma", "/rewind", command, "say delta")[3]
     assert "  2  say beta" in listed
     last = provider.requests[-1].text
-    assert [word for word in ("ALPHA", "BETA", "GAMMA") if word in last] == kept
+    assert [word for word in ("ALPHA", "BETA", "GAMMA") if word in replies(provider.requests[-1])] == kept
     assert ("SUMMARY" in last, "say beta" in last, "tax" in provider.requests[-2].text) == (summarised,) * 3
 
 

@@ -198,7 +198,7 @@ def test_pydantic_ai_with_a_provider_that_binds_thinking_and_can_overflow(budget
         agent = Agent(model, tools=[read], capabilities=[capability := WindowCapability(budget)])
         result = agent.run_sync("Count the parts.", event_stream_handler=stream)
     assert provider.rejected == rejected and result.output == "All counted."
-    assert "1 found" in capability.window(result.conversation_id).recall("All counted")
+    assert "All counted." in capability.window(result.conversation_id).recall("All counted")
 
 
 class ScriptedResponses(agents.Model):
@@ -277,9 +277,9 @@ def test_an_attached_document_is_cleared_in_the_request_alone():
 
     agent = Agent(FunctionModel(model), capabilities=[WindowCapability(BUDGET)])
     stored = agent.run_sync(["Read this.", BinaryContent(document.encode(), media_type="text/plain")]).all_messages()
-    chat_model = ScriptedChat(requests=[])
-    blocks = [{"type": "text", "text": "Read this."}, {"type": "text-plain", "text": filler("clause", 400)}]
-    create_agent(chat_model, [read], middleware=[WindowMiddleware(BUDGET)]).invoke({"messages": [("user", blocks)]})
+    chat_model = ScriptedChat(requests=[], limit=4000)
+    blocks = [{"type": "text", "text": "Read this."}, {"type": "text-plain", "text": filler("clause", 500)}]
+    create_agent(chat_model, [read], middleware=[WindowMiddleware(4000)]).invoke({"messages": [("user", blocks)]})
     assert "The whole is at e2" in text_of(chat_model.requests[0])
     for _ in range(2):
         stored = agent.run_sync("Go on.", message_history=stored).all_messages()

@@ -44,7 +44,7 @@ class Model(Loopback):
         made = [(f"call{step}", *call, "") for call in calls[step : step + 1]]
         return write(made, filler("said", 9), "Hmm.", rules.sign(*bound, view), 0)[0], size(view) + 900
 
-    @route("POST", r"/v1beta/models/[\w.-]+:generateContent")
+    @route("POST", r"/v\w+/models/[\w.-]+:generateContent")
     def gemini(self, request):
         reply, tokens = self.turn("gemini", request.body["contents"], gemini_turn, (None, None))
         usage = {"promptTokenCount": tokens, "cachedContentTokenCount": 100, "candidatesTokenCount": 9}

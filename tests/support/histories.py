@@ -12,7 +12,7 @@ FORMATS = ("anthropic", "chat", "responses", "gemini", "bedrock")
 SIGNING = ("anthropic", "bedrock", "litellm")  # the last is Chat, with Claude's thinking blocks beside it
 PICTURE = "iVBORw0KGgo" * 3000
 READABLE = ["content", "text", "thinking", "summary", "output", "arguments", "tool_calls", "function", "parts"]
-READABLE += ["thinking_blocks", "functionCall", "functionResponse", "response"]
+READABLE += ["thinking_blocks", "functionCall", "functionResponse", "response", "result"]
 READABLE += ["toolUse", "toolResult", "reasoningContent", "reasoningText"]
 
 

@@ -152,7 +152,7 @@ def test_a_callback_hears_of_each_compaction():
     assert len(heard) == talk.window.stats.compactions
     assert done.left and all(message not in view for message in done.left)
     assert [done.brief] == briefs(view) and done.trigger == "tokens"
-    assert done.tokens_before > 2400 > done.tokens_after == done.tokens_before - done.saved
+    assert done.tokens_before > 2000 > done.tokens_after == done.tokens_before - done.saved
 
 
 @pytest.mark.parametrize("count", [len, lambda text: len(text.split())])

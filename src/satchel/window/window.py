@@ -167,9 +167,7 @@ class Window:
             last = self._position(end) if end is not None else None if first is None else self._last_cut()
             if first is not None and last is not None and first > last:
                 raise WindowError(f"The start, {start}, comes after the end, {end}. Swap them.")
-            order = Order(mended(focus), first, last)
-            self._by_hand.append(lambda: self._compactor.state.orders.append(order))
-            self._compactor.state.orders.append(order)
+            self._order(Order(mended(focus), first, last))
 
     def checkpoint(self) -> int:
         """The present point, to rewind to or compact from: an index in the caller's messages."""
@@ -309,6 +307,11 @@ class Window:
             for compaction in fitted.compactions:
                 self._on_compaction(compaction)
         return fitted.messages
+
+    def _order(self, order: Order) -> None:
+        if order not in self._compactor.state.orders:
+            self._compactor.state.orders.append(order)
+        self._by_hand.append(partial(self._order, order))
 
     def _note(self, text: str, kind: NoteKind) -> None:
         note, state = translate.note_event(text, kind), self._compactor.state

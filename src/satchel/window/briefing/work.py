@@ -8,6 +8,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.masking import mask
 from satchel.brief.layout import fit
 from satchel.brief.render import work_sections
+from satchel.brief.sections.working_file import working_section
 from satchel.brief.snapshot import take_snapshot
 from satchel.log.events import Call, Event, Note, Plan, Prompt, Result, Summary
 from satchel.log.store import Log
@@ -21,7 +22,7 @@ _COMMANDS = 300  # the latest are read; to read them all would cost each brief t
 def logged_work(thread: Thread, root: Path | None, limit: int, focus: str) -> str:
     found = take_snapshot(thread.log, thread.session, root=root, agent=thread.agent)
     try:
-        text = fit([_OPENING], work_sections(found), Budget(limit), focus).strip()
+        text = fit([_OPENING], [*work_sections(found), working_section(found.facts, root)], Budget(limit), focus).strip()
     except SatchelError:  # too little room
         return ""
     return "" if text == _OPENING else mask(text)

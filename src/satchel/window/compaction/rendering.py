@@ -14,6 +14,9 @@ TextOf = Callable[[Span], tuple[str, Sequence[int]]]  # a span's text, and the p
 
 
 class Rendering:
+    _length: int  # of the history that has been rendered
+    _rewritten: int  # how many of its messages have a copy here
+
     def __init__(self, history: History) -> None:
         self._history = history
         self._start(None)
@@ -41,9 +44,7 @@ class Rendering:
         return sent
 
     def _start(self, basis: object) -> None:
-        self._basis = basis
-        self._length: int = 0
-        self._rewritten: int = 0
+        self._basis, self._length, self._rewritten = basis, 0, 0
         self._places: list[int] = []  # a position in the history, or -1 for the first made message, -2 for the next
         self._watched: list[int] = []
         self._made: list[Any] = []
