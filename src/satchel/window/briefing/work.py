@@ -21,8 +21,9 @@ _COMMANDS = 300  # the latest are read; to read them all would cost each brief t
 
 def logged_work(thread: Thread, root: Path | None, limit: int, focus: str) -> str:
     found = take_snapshot(thread.log, thread.session, root=root, agent=thread.agent)
+    sections = [*work_sections(found), working_section(found.facts, root)]
     try:
-        text = fit([_OPENING], [*work_sections(found), working_section(found.facts, root)], Budget(limit), focus).strip()
+        text = fit([_OPENING], sections, Budget(limit), focus).strip()
     except SatchelError:  # too little room
         return ""
     return "" if text == _OPENING else mask(text)
