@@ -76,6 +76,13 @@ def test_any_markdown_gives_only_its_own_words(pieces):
         assert all(word.strip("`") in text for word in statement.text.replace("…", "").split())
 
 
+@pytest.mark.parametrize("piece", ["[a](", "[\n", "`", "This leans on that.\n\n", "# a\nb\n"])
+def test_a_huge_odd_text_still_gives_a_brief(story, brief, piece):
+    text = piece * (200_000 // len(piece))
+    story.prompt("Fix issue 412 by plan.md").shell("gh issue view 412", text).read("plan.md", text).say(text)
+    assert "> Fix issue 412" in brief()
+
+
 def long_session(story):
     story.prompt("Find out why the cart totals drift.")
     story.say("Rejected ways:\n- Rounding at the end drifts on long carts, because each line is invoiced alone.")

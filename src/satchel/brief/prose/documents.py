@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".adoc", ".org")
@@ -41,7 +42,7 @@ def posts(output: str) -> list[tuple[str, str]]:
     """The titles and bodies in an API's answer, each with the file that it is on. Closed threads are left out."""
     found: dict[str, str] = {}
     end, decoder, output = 0, json.JSONDecoder(strict=False), output[:_LONGEST]
-    for start in re.finditer(r"(?m)^[\[{]", output):
+    for start in islice(re.finditer(r"(?m)^[\[{]", output), 200):
         with suppress(ValueError, RecursionError):
             if start.start() >= end:
                 value, end = decoder.raw_decode(output, start.start())

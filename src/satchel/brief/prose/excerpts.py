@@ -46,7 +46,7 @@ def matches(text: str, words: list[str]) -> bool:
 def plain(text: str) -> str:
     """Markdown without bold type, and without links to files, which repeat their labels."""
     if "](" in text:
-        text = re.sub(r"\[([^\]\n]{1,200})\]\((?!<?https?:)[^)\n]*[/\\][^)\n]*\)", r"\1", text)
+        text = re.sub(r"\[([^\[\]\n]{1,200}+)\]\((?!<?https?:)[^()\n/\\]{0,100}+[/\\][^()\n]{0,300}+\)", r"\1", text)
     is_bold = "**" in text and not text.count("**") % 2 and "/**" not in text and "**/" not in text
     return text.replace("**", "") if is_bold else text
 

@@ -20,7 +20,7 @@ _MARKS |= {"Next steps": "Left then", "Checks": "Checked then", "Where it stoppe
 _PASSING = tuple(f"- {mark}" for mark in _MARKS.values() if mark.endswith("then"))
 _QUOTE = (
     r'(?m)^(?:(?:Asked "(.*)", the user chose|Refusing (.*), the user said|(While it ran).*):\n)?'
-    r"((?:> .*\n)*?> .*) \[(part of )?(\S+:e\d+)\]$"
+    r"((?:> .*\n){0,400}?> .*) \[(part of )?(\S+:e\d+)\]$"
 )
 
 
