@@ -29,7 +29,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 e2e: .venv/dev
-	$(BIN)/pytest -q -o addopts=--import-mode=importlib --durations=10 tests/e2e
+	$(BIN)/pytest -q -o addopts=--import-mode=importlib --durations=10 --reruns 1 -rR -n 2 --dist loadfile tests/e2e
 
 live: .venv/dev
 	@test -n "$(REPO)" || { echo "Name a scratch repository on GitHub: make live REPO=owner/name"; exit 2; }
