@@ -159,3 +159,14 @@ def test_bad_requests_get_a_clear_answer(client):
     assert [client.get(f"/tasks/{n}/brief").status_code for n in (7, 10**30)] == [404, 404]
     assert client.get("/?before=x").status_code == 200
     assert client.post("/tasks", content=b"x" * (5 << 20)).status_code == 413
+
+
+def test_a_failed_proposal_is_replaced_by_its_edit_or_discarded(client, db, monkeypatch):
+    monkeypatch.setattr(proposals, "carry_on", lambda db: None)
+    client.post("/plans", data={"request": "Add cards"})
+    for form, left in [({"request": "Add gift cards"}, ["Add gift cards"]), ({"do": "discard"}, [])]:
+        [proposal] = list_proposals(db)
+        client.post("/plans", data={"do": "discard", "proposal": proposal.id})  # too early
+        assert db.update("proposals", {"id": proposal.id}, error="No credit")
+        client.post("/plans", data=form | {"proposal": proposal.id})
+        assert [one.request for one in list_proposals(db)] == left

@@ -34,7 +34,7 @@ def propose(site: Site, form: Form) -> Response:
         if form.get("do") == "retry":
             proposals.retry_proposal(site.db, number(form, "proposal"))
             return "/plans"
-        proposals.drop_proposal(site.db, number(form, "proposal"))
+        proposals.discard_failed(site.db, number(form, "proposal"))
         if form.get("do") != "discard":
             proposals.add_proposal(site.db, form.get("request", ""), repos)
         return "/plans"

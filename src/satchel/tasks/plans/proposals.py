@@ -36,8 +36,8 @@ def add_proposal(db: Database, request: str, repos: Sequence[str]) -> None:
     db.insert("proposals", request=mask(request), repos=places, machine=socket.gethostname(), progress="Starting")
 
 
-def drop_proposal(db: Database, proposal: int) -> bool:
-    return bool(db.rows("DELETE FROM proposals WHERE id = :id RETURNING 1", id=as_id(proposal)))
+def discard_failed(db: Database, proposal: int) -> None:
+    db.rows("DELETE FROM proposals WHERE id = :id AND error != ''", id=as_id(proposal))
 
 
 def retry_proposal(db: Database, proposal: int) -> None:
@@ -74,5 +74,5 @@ def _work(db: Database, proposal: Proposal) -> None:
 def _finish(db: Database, proposal: Proposal, text: str, error: str) -> None:
     if error:
         db.update("proposals", {"id": proposal.id}, error=error)
-    elif drop_proposal(db, proposal.id):  # or it was discarded, or another server finished it
+    elif db.rows("DELETE FROM proposals WHERE id = :id RETURNING 1", id=proposal.id):  # unless another server did
         save_plan(db, text)
