@@ -142,10 +142,11 @@ def test_the_cheap_model_writes_summaries(satchel, big, model, configure):
 )
 def test_the_providers_own_context_management(satchel, repo, model, configure, format, mode, sent):
     configure(f'provider_context = "{mode}"')
-    provider = model([Turn(calls=[("read", {"path": "README.md"})], compaction="So far."), say("Done.")], format)
+    summary = "So far." if mode == "compact" else ""
+    provider = model([Turn(calls=[("read", {"path": "README.md"})], compaction=summary), say("Done.")], format)
     assert satchel("chat", "-p", "Go").returncode == 0
     assert sent in json.dumps(provider.requests[0].body["context_management"])
-    assert "compaction" in [kind for kind, _, _ in provider.requests[1].parts]
+    assert ("compaction" in [kind for kind, _, _ in provider.requests[1].parts]) == bool(summary)
 
 
 @each_format
