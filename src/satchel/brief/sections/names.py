@@ -13,8 +13,8 @@ from satchel.brief.prose.documents import DOCUMENTS
 from satchel.brief.sections.findings import subagent_answer
 from satchel.brief.snapshot import Snapshot
 
-_STEPS, _MESSAGES, _MOST = 50, 25, 48
-_LEAST = 0.4
+_STEPS, _MESSAGES, _MOST = 80, 25, 64
+_LEAST = 0.2
 _CHARACTERS = 6000  # of one call or reply
 _WORD = r"[A-Za-z_][\w.-]{4,50}\w"
 _CODE = r"[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]|[a-z]\.(?:[a-z]{2,3}|json|toml|yaml|java)$"
@@ -56,7 +56,7 @@ def names_section(found: Snapshot, shown: str) -> Section:
             inside = ", ".join(name for name in names[:end] if not path.endswith(name))
             place = "spoken of" if path == (ref := f"e{homes[names[0]][1]}") else one_line(path, 200)
             line = f"- {place}{': ' * bool(inside)}{inside} [{ref}]"
-            versions.append((sum(0.4 * scores[name] ** 0.7 for name in names[start:end]), line))
+            versions.append((sum(0.68 * scores[name] ** 0.7 for name in names[start:end]), line))
         items.append(item(*versions[0], *versions[1:]))
     return Section("Names in play, by where they were seen", items)
 
