@@ -20,7 +20,7 @@ from satchel.harnesses.claude.transcripts import folder_name
 MB = 1_000_000
 SESSION = str(uuid.UUID(int=1))
 BARE_PARSE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-FLOORS = {"request": 1.0, "prompts": 0.97, "files": 0.98, "commands": 0.80, "names": 0.50}
+FLOORS = {"request": 1.0, "prompts": 0.97, "files": 0.98, "commands": 0.80, "names": 0.53}
 KINDS = ("intent", "decision", "state", "next", "artifact")
 
 
