@@ -86,10 +86,10 @@ def test_a_caller_that_cannot_be_told_gets_no_session(story, monkeypatch, name, 
     assert "apples" in call(("recall", {"query": "price", "session": "all"}), name=name, meta=meta)[0][1]
 
 
-def test_two_idle_sessions_are_not_chosen_between(story, repo, monkeypatch):
+def test_two_sessions_of_its_harness_are_not_chosen_between(story, repo, monkeypatch):
     monkeypatch.setattr(caller, "LAG_SECONDS", 0)
     story.prompt().say("Done.")
-    Story(repo, "b").prompt().say("Done too.")
+    Story(repo, "b").prompt()
     assert "cannot tell which session" in call(("brief", {}))[0][1]
 
 
