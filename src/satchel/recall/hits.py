@@ -18,7 +18,7 @@ from satchel.recall.excerpts import excerpt
 from satchel.recall.index.passages import RECALL_OPENING
 from satchel.recall.pages import Answer, Hit, harmless, page_of_hits
 from satchel.recall.query import Query, parse_span
-from satchel.recall.search import LISTED, Match
+from satchel.recall.search import LISTED, THREADS, Match
 from satchel.recall.threads import preview
 from satchel.recall.transcript import describe, event_text
 
@@ -75,7 +75,9 @@ def answer(
     groups = [group for group in chain(*zip_longest(*sides)) if group][:LISTED]
     heading = f"{RECALL_OPENING} {len(groups)} found, best first"
     if not query.is_question:
-        heading += "; none has every word" * (not is_complete) + "; more match, so add a word" * (len(ranked) >= LISTED)
+        posted = sum(group.match.conversation < 0 for group in ranked)
+        is_cut = posted >= THREADS or len(ranked) - posted >= LISTED
+        heading += "; none has every word" * (not is_complete) + "; more match, so add a word" * is_cut
     hits = (hit for group in groups if (hit := _hit(group, query, headed)))
     return page_of_hits(heading, hits, len(groups), budget, page)
 

@@ -3,12 +3,13 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from unicodedata import normalize
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from satchel.base.text import printable
 from satchel.log.store import Log, Session
@@ -22,7 +23,8 @@ from satchel.recall.index.store import Progress, no_progress, open_index
 from satchel.recall.query import ANY, Filter, Query
 from satchel.recall.terms import part_terms
 
-LISTED = 200  # passages
+LISTED = 200  # passages of sessions
+THREADS = 100  # and of threads
 _ROUND = 10  # that one conversation may have before every other has had its own
 _VERBATIM = 10  # more than any other score: the whole query stands there word for word
 _TRIED = 30  # passages that are read to see whether it does
@@ -64,7 +66,7 @@ def search(log: Log, sessions: Sequence[Session], asked: Search) -> list[Match]:
     with open_index(log, sessions, sources=sources, progress=asked.progress) as db:
         own = Shelves(db, sessions, only)
         found = _matches(own, asked, text_of)
-        found += _matches(Shelves(db, None, only), asked, text_of) if sources else []
+        found += _matches(Shelves(db, None, only), replace(asked, limit=THREADS), text_of) if sources else []
         if asked.scan and asked.query.as_parts and not found:
             found = _scanned(log, sessions, own, asked, text_of)
     return found
@@ -86,7 +88,7 @@ def _matches(shelves: Shelves, asked: Search, text_of: TextOf) -> list[Match]:
         near = list(islice(_holding(shelves, rows, list(map(_respelled, query.literals)), text_of), asked.limit))
         exact = list(_holding(shelves, near, list(map(_as_written, query.literals)), text_of)) or near
         return _best(shelves, score(shelves, query, exact, []), exact, asked.limit, all_of_them=False) if exact else []
-    complete = shelves.holding_all(query.parts, asked.limit)
+    complete = list(shelves.holding_all(query.parts, asked.limit))
     is_open = query.is_question or not complete
     alike = []
     if asked.by_meaning and is_open and query.words > 1:
@@ -135,7 +137,7 @@ def _best(shelves: Shelves, scores: Scores, complete: list[Row], limit: int, *, 
     return sorted(found, key=lambda match: (-match.score, -match.time))
 
 
-def _holding(shelves: Shelves, rows: list[Row], patterns: list[re.Pattern[str]], text_of: TextOf) -> Iterator[Row]:
+def _holding(shelves: Shelves, rows: Iterable[Row], patterns: list[re.Pattern[str]], text_of: TextOf) -> Iterator[Row]:
     """Those whose text has a match of every pattern. The index knows terms, but not their order or spelling."""
     is_ascii = all(pattern.pattern.isascii() for pattern in patterns)
     for row in rows:

@@ -7,7 +7,7 @@ give, so that scores from different projects can be compared.
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import log as ln
 from sqlite3 import Connection
 from typing import Any
@@ -25,7 +25,7 @@ _LENGTH = 0.85  # BM25's b
 _USUAL_SIZE, _THREAD_SIZE = 1200, 300  # terms
 PERSONAL = 1.5  # for the user's own words, when the question is about them
 _MEANING = 2.5, 0.1  # a passage's worth for each unit of likeness, and the share of a conversation's score
-_COMMON = 5000  # a term in more passages says little, so only the newest of them are scored
+_COMMON = {"said": 5000, "posted": 2000}  # a term in more passages says little, so only the newest are scored
 _RARE = 3  # output is looked at for a single term only if it was said no more often than this
 _OUTPUTS = 100
 
@@ -55,20 +55,20 @@ class Shelves:
         self.count = mark(db, "thread count") if sessions is None else len(self.sizes)
         self.passages = mark(db, "thread passages") if sessions is None else sum(count for _, count, _ in rows)
 
-    def holding(self, shelf: Shelf, terms: Sequence[str], limit: int = -1, user: float = 1) -> list[Row]:
+    def holding(self, shelf: Shelf, terms: Sequence[str], limit: int = -1, user: float = 1) -> Iterable[Row]:
         """The passages that have all the terms, newest first. `user` multiplies the weight of the user's words."""
         select = f"""SELECT id, conversation, weight * iif(speaker = 'user', :user, 1)
             FROM {shelf} CROSS JOIN passages ON id = {shelf}.rowid
             WHERE {shelf} MATCH :terms AND {self._where} ORDER BY {shelf}.rowid DESC LIMIT :limit"""
         quoted = " ".join(f'"{term}"' for term in terms)  # a term holds no quote, and so is never read as syntax
         values = {**self._values, "terms": quoted, "limit": limit, "user": user}
-        return self.db.execute(select, values).fetchall() if terms else []
+        return self.db.execute(select, values) if terms else []
 
-    def holding_all(self, terms: Sequence[str], limit: int = -1) -> list[Row]:
+    def holding_all(self, terms: Sequence[str], limit: int = -1) -> Iterator[Row]:
         """What was said, and then output."""
-        return self.holding(self.main, terms, limit) + (
-            self.holding("output", terms, limit) if self.main == "said" else []
-        )
+        yield from self.holding(self.main, terms, limit)
+        if self.main == "said":
+            yield from self.holding("output", terms, limit)
 
     def select(self, columns: str, test: str, **values: object) -> list[Any]:
         query = f"SELECT {columns} FROM passages WHERE {test} AND {self._where} ORDER BY id DESC"
@@ -81,15 +81,16 @@ def score(shelves: Shelves, query: Query, complete: Collection[Row], alike: Sequ
     conversations: defaultdict[int, float] = defaultdict(float)
     homes: dict[int, int] = {}
     most = most_overall = 1e-9
+    common, user = _COMMON[shelves.main], PERSONAL if query.is_personal else 1
     for term in query.terms:
-        rows = shelves.holding(shelves.main, [term], _COMMON, PERSONAL if query.is_personal else 1)
+        rows = list(shelves.holding(shelves.main, [term], common, user))
         rarity, mentions = _rarity(len(rows), shelves.passages), defaultdict[int, float](float)
         for passage, conversation, weight in rows:
             shares[passage] += rarity * weight
             homes[passage] = conversation
             mentions[conversation] += weight
         if len(rows) <= _RARE and shelves.main == "said":
-            outputs = shelves.holding("output", [term], _OUTPUTS)
+            outputs = list(shelves.holding("output", [term], _OUTPUTS))
             for passage, conversation, weight in outputs:
                 shares[passage] += rarity * weight / (1 + len(outputs) / _OUTPUTS)
                 homes[passage] = conversation
