@@ -105,7 +105,7 @@ def _offers(sections: Sequence[Section], focus: str) -> list[tuple[Section, Item
             above = sum(len(parent.versions[0][1]) for parent in parents(entry)) // 2  # its siblings share them
             for version, (worth, text) in enumerate(entry.versions):
                 boost = _FOCUS if wanted and matches(text, wanted) and not matches(before, wanted) else 1
-                best = min(best, worth * boost / (len(text) - len(before) + (0 if version else above + 8)))
+                best = min(best, worth * boost / (len(text) - len(before) + (0 if version else above + 8) or 1))
                 offers.append((best, (section, entry, version)))
                 before = text
     return [offer for value, offer in sorted(offers, key=lambda offer: -offer[0]) if value]
