@@ -112,6 +112,13 @@ def document(path: Path) -> Iterator[Json | None]:
             position = text.find("\n{", position + 1) + 1 or -1
 
 
+def sidecar(path: Path) -> Json:
+    """A small file that a harness keeps beside a transcript. Empty if it is missing or half written."""
+    with suppress(OSError):
+        return parse(path.read_bytes()) or {}
+    return {}
+
+
 def head(path: Path, count: int = HEAD_RECORDS) -> tuple[Layout, list[Json]]:
     """How a file is laid out, and its first records."""
     with open_bytes(path) as file:

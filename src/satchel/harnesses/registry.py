@@ -21,6 +21,10 @@ BUILT_IN = (
     "gemini",
     "copilot",
     "pi",
+    "qwen",
+    "kimi",
+    "cline",
+    "cursor",
 )
 GROUP = "satchel.harnesses"  # the entry points by which other packages add one
 

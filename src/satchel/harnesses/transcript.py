@@ -138,6 +138,11 @@ def is_folder_name(cwd: object) -> TypeGuard[str]:
     )
 
 
+def may_be_in(cwd: object, roots: Sequence[Path] | None) -> bool:
+    """A first sieve for `discover`. It lets `shop-fix` pass for `shop`, as that may be a worktree."""
+    return roots is None or not isinstance(cwd, str) or paths.key(cwd).startswith(tuple(map(paths.key, roots)))
+
+
 def home(variable: str, default: str) -> Path:
     """A harness's own folder: the one that the variable names, or else this one in the user's home."""
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()

@@ -41,7 +41,7 @@ def project_folders(roots: Sequence[Path] | None) -> list[Path]:
 class ClaudeTranscripts(Transcripts):
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         ours = [r for r in head if "type" in r and ("sessionId" in r or "parentUuid" in r or _is_own(r))]
-        if not ours:
+        if not ours or any(map(_is_anothers, ours)):
             return []
         name = path.name.partition(".")[0]
         # A resumed session of an older version opens with records that carry its predecessor's id.
@@ -99,6 +99,11 @@ class ClaudeTranscripts(Transcripts):
                     if _first_turn(path).get("uuid") != boundary["uuid"] and (end := _place(path, boundary["uuid"])):
                         return replace(transcript, path=path, session=path.stem, until=end)
         return None
+
+
+def _is_anothers(record: Json) -> bool:
+    """Another harness has the same fields around messages of another form."""
+    return "systemPayload" in record or (isinstance(message := record.get("message"), dict) and "parts" in message)
 
 
 def _is_own(record: Json) -> bool:

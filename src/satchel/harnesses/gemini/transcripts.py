@@ -18,7 +18,8 @@ from satchel.harnesses.transcript import Json, Layout, Transcript, Transcripts, 
 class GeminiTranscripts(Transcripts):
     def identify(self, path: Path, layout: Layout, head: Sequence[Json]) -> list[Transcript]:
         header = head[0] if head else {}
-        if "sessionId" not in header or "type" in header or not {"projectHash", "startTime", "messages"} & set(header):
+        is_anothers = "type" in header or "agent" in header
+        if "sessionId" not in header or is_anothers or not {"projectHash", "startTime", "messages"} & set(header):
             return []
         session, agent, chats = header["sessionId"], "", path.parent
         if header.get("kind") == "subagent" and chats.name == "chats":

@@ -8,7 +8,7 @@ from satchel.base import markdown
 from satchel.harnesses.instructions.files import read, walk
 
 _GAP = r"(\$ARGUMENTS|\$@|\$\d+|\$\{[^}]+\}|!`[^`]+`)"  # for the arguments, or a command's output
-_LEAST_FIXED = 20  # characters; a shorter template could match what someone typed
+LEAST_FIXED = 20  # characters; a shorter template could match what someone typed
 
 
 def templates_in(folder: Path) -> Iterator[tuple[str, str]]:
@@ -22,7 +22,7 @@ def arguments_of(template: str, text: str) -> str | None:
     template = template.strip()
     takes = re.search(r"\$(ARGUMENTS|[\d@{])", template)
     first, *rest = re.split(_GAP, template if takes else f"{template}$ARGUMENTS")
-    if len(first + "".join(rest[1::2])) < _LEAST_FIXED or not text.startswith(first.rstrip()):
+    if len(first + "".join(rest[1::2])) < LEAST_FIXED or not text.startswith(first.rstrip()):
         return None
     position, filled = len(first.rstrip()), {}
     for index, (gap, fixed) in enumerate(zip(rest[::2], rest[1::2], strict=True), 1):

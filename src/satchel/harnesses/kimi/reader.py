@@ -1,0 +1,192 @@
+"""A Kimi Code session as events. Each message under the user role says where it came from, in its `origin`."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from satchel.harnesses.content import digest, remember, text_of, without_images
+from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output
+from satchel.log.calls import USER_SHELL, exit_outcome, make_call, make_step
+from satchel.log.events import (
+    Action,
+    Compaction,
+    Event,
+    Notice,
+    Outcome,
+    Plan,
+    Prompt,
+    Reply,
+    Result,
+    Rewind,
+    Stop,
+    Summary,
+    Thought,
+    Usage,
+)
+
+_ACTIONS: dict[str, Action] = {
+    "Bash": "shell",
+    "Read": "read",
+    "ReadMediaFile": "read",
+    "Edit": "edit",
+    "Write": "edit",
+    "Glob": "search",
+    "Grep": "search",
+    "TodoList": "plan",
+    "ExitPlanMode": "propose",
+    "Agent": "subagent",
+    "AgentSwarm": "subagent",
+}
+_ARGUMENTS = {"line_offset": "offset", "n_lines": "limit"}
+_ADDED = r'</?(?:image|video|system|system-reminder)\b[^>]*>|Attached file ".*" \(.*, \d+ bytes\): '
+_REFUSED = r'Tool "[^"]+" was (?:not run|denied)|Blocked by \w+ hook|Plan (?:rejected|approval dismissed)'
+_REVISED = r"User (?:rejected the plan|requested revisions)"
+_FEEDBACK = (
+    r"(?s)[^\n]*?(?:approval request\. Reason: |the plan\. Feedback:\n\n)(.*?)(?: Try a different approach —.*)?"
+)
+_KILLED = r"(?:Interrupted by user|Command killed by timeout \([^)]*\))\.?\s*\Z"
+_ENDINGS: dict[str, Outcome] = {"completed": "ok", "failed": "failed", "killed": "killed", "timed_out": "killed"}
+
+
+class KimiReader(Reader):
+    actions: dict[str, str] = {}  # of the calls that have no result yet
+    tasks: dict[str, str] = {}  # work in the background, and the call that started it
+    shell: str = ""  # the user's own last command
+    model: str = ""  # as the provider names it; a usage record has only the user's alias
+    trigger: Literal["auto", "manual"] = "auto"
+
+    def read(self, record: Json, transcript: Transcript) -> Iterator[Event]:
+        stamp = record.get("time") or 0
+        for event in self._events(record, f"{transcript.agent}{stamp}", transcript):
+            event.time = stamp / 1000
+            yield event
+
+    def _events(self, record: Json, key: str, transcript: Transcript) -> Iterator[Event]:
+        match record["type"]:
+            case "context.append_message":
+                yield from self._message(record["message"], key, transcript)
+            case "context.append_loop_event":
+                yield from self._step(record["event"], transcript)
+            case "context.apply_compaction":
+                before, after = record.get("tokensBefore") or 0, record.get("tokensAfter") or 0
+                yield Compaction(trigger=self.trigger, tokens_before=before, tokens_after=after, key=f"compact:{key}")
+                yield Summary(text=record["summary"], key=f"summary:{key}")
+            case "context.undo":
+                yield Rewind(turns=record["count"], key=f"undo:{key}")
+            case "full_compaction.begin":
+                self.trigger = "manual" if record.get("source") == "manual" else "auto"
+            case "llm.request":
+                self.model = str(record["model"])
+            case "usage.record":
+                yield self._usage(record, key)
+            case "tools.update_store" if record["key"] == "todo":
+                yield Plan(steps=tuple(map(make_step, record["value"])), key=f"todo:{key}")
+            case "task.terminated" if call := self.tasks.get(record["info"]["taskId"]):
+                outcome, code = _ENDINGS.get(record["info"]["status"], "unknown"), record["info"].get("exitCode")
+                text = record.get("outputTail") or ""
+                yield Result(call=call, text=text, outcome=outcome, exit_code=code, size=1, key=f"ended:{call}")
+            case "turn.ended":
+                stop = Stop(key=f"stop:{key}", text=(record.get("error") or {}).get("message", ""))
+                if record["reason"] != "completed":
+                    stop.reason = "interrupted" if record["reason"] == "cancelled" else "error"
+                yield stop
+
+    def _message(self, message: Json, key: str, transcript: Transcript) -> Iterator[Event]:
+        text, origin = without_images(text_of(message["content"])), message.get("origin") or {}
+        key, kind = f"{key}:{digest(text)}", origin.get("kind", "user")
+        if message["role"] != "user" and kind != "hook_result":
+            raise ValueError("the agent's messages come as steps")
+        if kind == "shell_command":
+            yield self._user_shell(text, origin, key)
+        elif kind == "user" and not transcript.agent:
+            skills = len(origin.get("skillActivations") or ())  # their texts come first
+            texts = [part["text"] for part in message["content"] if part["type"] == "text"]
+            added = [text for index, text in enumerate(texts) if index < skills or re.match(_ADDED, text)]
+            words = "".join(text for text in texts if text not in added).strip()
+            yield Prompt(text=words or "[image]", via="queued" if origin.get("inTurn") else "prompt", key=key)
+            yield from (notice(text, f"{key}:{index}", 0) for index, text in enumerate(added))
+        elif kind in ("skill_activation", "plugin_command"):
+            if origin["trigger"] == "user-slash":
+                name = origin.get("skillName") or origin["commandName"]
+                line = f"/{name} {origin.get('skillArgs') or origin.get('commandArgs') or ''}".strip()
+                yield Prompt(text=line, via="queued" if origin.get("inTurn") else "command", key=f"{key}:typed")
+            yield Notice(text=text, source="skill", key=key)
+        elif kind == "user" or origin.get("name") == "subagent":
+            yield Notice(text=text, source="task", key=key)
+        else:
+            yield notice(text, key, 0, hook=kind == "hook_result" or origin.get("name") == "stop_hook")
+
+    def _user_shell(self, text: str, origin: Json, key: str) -> Event:
+        text = html.unescape(re.sub(r"</?bash-\w+>", "", text)).strip()
+        if origin["phase"] == "input":
+            self.shell = key.replace(":", "-")
+            return make_call(self.shell, USER_SHELL, "shell", {"command": text})
+        outcome: Outcome = "failed" if origin.get("isError") else "ok"
+        return Result(call=self.shell, text=text, outcome=outcome, key=f"result:{self.shell}")
+
+    def _step(self, event: Json, transcript: Transcript) -> Iterator[Event]:
+        match event:
+            case {"type": "content.part", "part": {"type": "text", "text": text}} if text.strip():
+                yield Reply(text=text.strip(), key=event["uuid"])
+            case {"type": "content.part", "part": {"type": "think", "think": text}} if text.strip():
+                yield Thought(text=text.strip(), key=event["uuid"])
+            case {"type": "tool.call", "toolCallId": call, "name": tool}:
+                given = event["args"] if isinstance(event.get("args"), dict) else {}
+                arguments = {_ARGUMENTS.get(name, name): value for name, value in given.items()}
+                if plan := (event.get("display") or {}).get("plan"):
+                    arguments["plan"] = plan
+                remember(self.actions, call, "question" if tool == "AskUserQuestion" else _ACTIONS.get(tool, ""))
+                yield make_call(call, tool, _ACTIONS.get(tool, "other"), arguments)
+            case {"type": "tool.result", "toolCallId": call, "result": answer}:
+                yield from self._result(call, answer, transcript)
+
+    def _result(self, call: str, answer: Json, transcript: Transcript) -> Iterator[Event]:
+        text, action = without_images(text_of(answer.get("output"))), self.actions.pop(call, "")
+        result = Result(call=call, text=text, outcome="failed" if answer.get("isError") else "ok", key=f"result:{call}")
+        fields = dict(re.findall(r"(?m)^(\w+): (.+)", text)) if action in ("shell", "subagent") else {}
+        if (answer.get("isError") and re.match(_REFUSED, text)) or (action == "propose" and re.match(_REVISED, text)):
+            result.outcome = "refused"
+        elif answer.get("isError") and re.search(_KILLED, text):
+            result.outcome = "killed"
+        elif "automatic_notification" in fields and "task_id" in fields:
+            result.outcome = "running"
+            remember(self.tasks, fields["task_id"], call)
+        elif action == "shell" and not answer.get("isError"):
+            result.exit_code = 0
+        elif action == "shell" and (codes := re.findall(r"Command failed with exit code: (-?\d+)", text)):
+            result.outcome, result.exit_code = exit_outcome(int(codes[-1])), int(codes[-1])
+        elif report := action == "subagent" and re.search(r"(?s)\[summary\]\n(.*?)(?:\n\nresume_hint: |\Z)", text):
+            result.text, result.size = report[1], len(text)
+        result.child = fields.get("agent_id", "") if action == "subagent" else ""
+        if "output_size_chars" in fields and (whole := _spill(fields, transcript)) is not None:
+            result.text, result.size = whole, len(text)
+        yield result
+        if result.outcome == "refused" and (said := re.fullmatch(_FEEDBACK, text)):
+            tool = re.match(r'Tool "([^"]+)"', text)
+            yield Prompt(text=said[1], via="refusal", about=tool[1] if tool else "ExitPlanMode", key=f"refusal:{call}")
+        elif action == "question" and text.startswith('{"answers"'):
+            for index, (question, words) in enumerate(json.loads(text)["answers"].items()):
+                yield Prompt(text=str(words), via="answer", about=question, key=f"answer:{call}:{index}")
+
+    def _usage(self, record: Json, key: str) -> Usage:
+        used = record["usage"]
+        fresh, read, written = used["inputOther"], used["inputCacheRead"], used["inputCacheCreation"]
+        request = f"kimi:{key}:{fresh + read + written}:{used['output']}"
+        return Usage(
+            request=request,
+            model=self.model or record["model"],
+            input=fresh,
+            output=used["output"],
+            cache_read=read,
+            cache_write=written,
+            fill=fresh + read + written if record.get("usageScope") == "turn" else 0,
+            key=f"usage:{request}",
+        )
+
+
+def _spill(fields: dict[str, str], transcript: Transcript) -> str | None:
+    is_filed = transcript.path.parent.parent.name == "agents" and "output_path" in fields
+    return spilled_output(Path(fields["output_path"]), transcript.path.parents[2]) if is_filed else None
