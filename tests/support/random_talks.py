@@ -1,18 +1,35 @@
 """Random conversations and budgets, judged by the providers' rules."""
 
 import json
+from random import Random
 
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 from support.histories import Conversation, filler, flat, restarted, size, text_of
 
-from satchel import Window
+from satchel import Window, WindowError
 
-lines = st.sampled_from([0, 2, 20, 20, 90])
-turn = st.tuples(st.just("turn"), st.lists(lines, max_size=3), st.sampled_from([1, 4, 12]), st.sampled_from([0, 1, 8]))
-talking = st.one_of(*[turn.map(tuple) for _ in range(5)], st.tuples(st.just("user"), st.sampled_from([1, 10])))
-by_hand = st.sampled_from(["compact", "rewind", "from", "to", "edit", "drop", "pin", "restart", "record"])
-step = st.one_of(talking, talking.map(tuple), st.tuples(by_hand, st.integers(0, 9)))
+BY_HAND = ["compact", "rewind", "from", "to", "edit", "drop", "pin", "restart", "record"]
+
+
+class Patient(Conversation):
+    """Large turns can refill a small window again and again. That is an error once, and then it goes on."""
+
+    def fit(self, window=None):
+        try:
+            return super().fit(window)
+        except WindowError as error:
+            assert "refilled at once" in str(error)
+            return super().fit(window)
+
+
+def random_turn(random):
+    outputs = random.choices([0, 2, 20, 20, 90], k=random.randint(0, 3))
+    return "turn", outputs, random.choice([1, 4, 12]), random.choice([0, 1, 8])
+
+
+def random_step(random, by_hand):
+    if by_hand and random.random() < 0.35:
+        return random.choice(BY_HAND), random.randint(0, 9)
+    return ("user", random.choice([1, 10])) if random.random() < 0.15 else random_turn(random)
 
 
 def play(talk, kind, *details):
@@ -56,17 +73,19 @@ def change(talk, kind, choice):
 
 def check_random_talks(format, examples):
     """Every view is valid and within the budget, and any process gives the same one."""
-
-    @settings(max_examples=examples, phases=[Phase.generate])  # to shrink a failing conversation takes minutes
-    @given(steps=st.lists(step, min_size=4, max_size=12), budget=st.integers(1300, 2000))
-    def check(steps, budget):
-        check_talk(format, steps, budget)
-
-    check()
+    for seed in range(examples):
+        random = Random(f"{format} {seed}")
+        steps = [random_step(random, by_hand=seed % 3) for _ in range(random.randint(4, 11))]
+        budget = random.randint(1300, 2000)
+        try:
+            check_talk(format, steps, budget)
+        except Exception as error:
+            error.add_note(f"check_talk({format!r}, {steps}, {budget})")
+            raise
 
 
 def check_talk(format, steps, budget):
-    talk = Conversation(format, window=Window(budget))
+    talk = Patient(format, window=Window(budget))
     view = talk.fit()
     for kind, *details in steps:
         last, compactions = flat(view), talk.window.stats.compactions

@@ -148,7 +148,9 @@ def test_the_tools_are_declared_in_each_format_and_run():
 def test_recall_finds_text_as_the_model_saw_it():
     talk = Conversation("chat", window=Window(5000))
     talk.shell('echo "one"\necho two', "\x1b[01mRunning Sphinx")
+    talk.shell("ls -R", "\n".join(f"t{number}.out" for number in range(40)))
     talk.fit()
+    assert "t17.out t18.out t19.out t20.out" in " ".join(talk.window.recall("t20.out").split())
     assert r"echo \"one\"\necho two" in talk.window.recall(r"\"one\"\necho")
     assert "\x1b[01mRunning Sphinx" in talk.window.recall("01mRunning")
 

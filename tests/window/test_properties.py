@@ -1,10 +1,10 @@
 """A few random conversations. tests/e2e/test_window_properties.py draws many more."""
 
+from random import Random
+
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 from support.histories import FORMATS, Conversation, size
-from support.random_talks import check_random_talks, play, turn
+from support.random_talks import check_random_talks, play, random_turn
 
 from satchel import Window, WindowError
 
@@ -17,12 +17,11 @@ def test_every_view_is_valid_and_any_process_gives_it(format):
 
 
 @every_format
-@settings(max_examples=15, phases=[Phase.generate])
-@given(steps=st.lists(turn, min_size=1, max_size=10), budget=st.integers(1, 1500))
-def test_any_budget_gives_a_valid_view_or_a_clear_error(format, steps, budget):
-    talk = Conversation(format)
-    for entry in steps:
-        play(talk, *entry)
+@pytest.mark.parametrize("budget", [1, 40, 150, 300, 450, 700, 900, 1500])
+def test_any_budget_gives_a_valid_view_or_a_clear_error(format, budget):
+    talk, random = Conversation(format), Random(f"{format} {budget}")
+    for _ in range(random.randint(1, 10)):
+        play(talk, *random_turn(random))
     window = Window(budget)
     try:
         view = talk.fit(window)

@@ -24,7 +24,7 @@ from satchel.window.compaction.view import is_live
 from satchel.window.tracking.history import History
 from satchel.window.tracking.state import State
 
-_AROUND, _HITS = 120, 5
+_AROUND, _ENOUGH, _HITS = 120, 40, 5  # characters on each side of a hit, and in all
 _COLOUR = re.compile(r"(\x1b\[[\d;]*[mK])")
 
 
@@ -51,17 +51,19 @@ class Lookup:
         self._held = now
         try:
             answer = recall(self._log, [session], query, budget, lines=lines, page=page)
-            text, shown = answer.text, any(query.lower() in hit.text.lower() for hit in answer.hits)
+            text, shown = answer.text, [len(hit.text) - len(query) for hit in answer.hits if query in hit.text]
         except NotFoundError as error:
-            text, shown = str(error), False
+            text, shown = str(error), []
         except SatchelError as error:
             return str(error)
-        if shown or page > 1 or is_reference:
+        # A hit has only the lines beside it, and in a listing of short lines those say little.
+        if max(shown, default=0) > _ENOUGH or page > 1 or is_reference:
             return text
-        hits = list(islice(self._as_sent(query), _HITS))
+        hits = list(islice(self._as_sent(query, _ENOUGH if shown else 0), _HITS))
+        heading = [text.rstrip()] * bool(shown) + ["Satchel recall: found in the messages as they were sent (data)"]
 
         def render(count: int) -> str:
-            return "\n\n".join(["Satchel recall: found in the messages as they were sent (data)", *hits[:count]])
+            return "\n\n".join([*heading, *hits[:count]])
 
         count = budget.most(render, len(hits))
         return render(count) if count else text
@@ -87,15 +89,15 @@ class Lookup:
         logged = (e for e in history.journal.events() if not e.undone or e.number in texts or isinstance(e, Note))
         return [replace(e, text=texts.get(e.number, e.text)) if MASK in e.text else e for e in logged]
 
-    def _as_sent(self, query: str) -> Iterator[str]:
+    def _as_sent(self, query: str, least: int) -> Iterator[str]:
         """Recall decodes a call's JSON and hides colour codes, but a model may search for exactly what it saw."""
         for entry in reversed(self._history.entries):
             calls = [
                 (asked.event, asked.call.written) for asked in entry.calls if not asked.call.name.endswith("recall")
             ]
             for event, text in [*calls, *((piece.event, piece.output.text) for piece in entry.pieces)]:
-                is_echo = text.startswith(("Satchel recall:", "Nothing matches"))
-                if (at := text.find(query)) >= 0 and not is_echo and self._held.get(event.number, ("",))[0]:
+                is_idle = len(text) < len(query) + least or text.startswith(("Satchel recall:", "Nothing matches"))
+                if (at := text.find(query)) >= 0 and not is_idle and self._held.get(event.number, ("",))[0]:
                     parts = _COLOUR.split(text[max(at - _AROUND, 0) : at + len(query) + _AROUND])
                     near = "".join(part if index % 2 else printable(part) for index, part in enumerate(parts))
                     yield f"[e{event.number}]\n  " + near.replace("\n", "\n  ")

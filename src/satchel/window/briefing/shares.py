@@ -72,8 +72,8 @@ class Sharing(Struct):
             "work": min(so_far["familiar"] * 2, usual) + min(notes + _HEADINGS * bool(notes), whole // 8),
             "summary": usual * has_summary,
             "files": whole // 8 * (self.restores_files and so_far["familiar"] > 0),
-            "statements": min(left["statements"], whole // 12, 2000),
-            "actions": min(left["unknown"], whole // 6, 6000) + min(left["familiar"], whole // 32),
+            "statements": min(left["answers"] + min(left["remarks"], whole // 64), whole // 12, 2000),
+            "actions": min(left["unknown"], whole // 6, 6000) + min(left["familiar"], whole // 48),
             "names": min(left["results"] // 10, whole // 16, 2000),
         }
         return {

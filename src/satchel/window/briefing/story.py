@@ -14,7 +14,7 @@ from satchel.window.tracking.history import History
 
 EXCERPT = 400  # tokens of one message that are sure of room
 QUESTION = 110  # of the agent's words that a short reply answers
-WEIGHTS = ("words", "questions", "statements", "unknown", "familiar", "notes", "results")
+WEIGHTS = ("words", "questions", "answers", "remarks", "unknown", "familiar", "notes", "results")
 _LINE = 8  # tokens for a line's marks and its reference
 
 
@@ -96,7 +96,7 @@ class Story:
             elif isinstance(event, Reply):
                 self.stated.append(stated := Stated(position, event))
                 self._last = stated
-                weights["statements"] += min(len(event.text) // 3, 100) + 2 * _LINE
+                weights["remarks" if event.interim else "answers"] += min(len(event.text) // 3, 100) + 2 * _LINE
             elif isinstance(event, Result) and id(event) in calls:
                 (call, arguments), self._last = calls[id(event)], None
                 weights["results"] += len(event.text) // 4

@@ -12,7 +12,7 @@ from satchel.window.tracking.state import Order
 
 TARGET = 0.35  # of the threshold: every compaction costs a cache write, so each must buy many turns
 FRESH = 0.15  # of the threshold: the newest turns, whose output stays
-RECENT = 0.06  # of the threshold: turns that stay however large the brief is
+RECENT = 0.04  # of the threshold: turns that stay however large the brief is
 POINTER = 50  # tokens for the least that can stand for old turns
 _FIRST = ("requests", "words", "pins")  # get their whole shares, in this order, before the others get any
 
