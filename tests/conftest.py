@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
+from collections import Counter
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from support.repos import init_repo
 from support.story import Story
+from support.systems import environment, require
 
 from satchel.cli.main import run
 
@@ -19,6 +20,20 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.path.parent.name in ("agent", "tasks"):
+        item.add_marker(pytest.mark.needs("posix"))
+    for mark in item.iter_markers("needs"):
+        require(*mark.args)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count:5} {reason}")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
@@ -26,8 +41,7 @@ def home(tmp_path_factory, monkeypatch):
         if not name.startswith(("PYTEST_", "SATCHEL_TEST_")):
             monkeypatch.delenv(name)
     clean = {
-        "HOME": str(folder),
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
+        **environment(folder),
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "GIT_CONFIG_NOSYSTEM": "1",

@@ -30,7 +30,7 @@ def test_every_name_of_a_file_gets_the_new_text(file, text):
     assert {path.read_text() for path in file.parent.iterdir()} == {text}
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="no limit on a file's size")
+@pytest.mark.needs("posix")
 def test_a_full_disk_leaves_the_old_text_and_nothing_else(file):
     assert subprocess.run([sys.executable, "-B", "-c", SAVE_WITHOUT_ROOM], capture_output=True).returncode == 1
     assert {path.read_text() for path in file.parent.iterdir()} == {"the old text\n"}

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.reading import Reading, as_lines, read_in_pieces, write_lines
+from support.systems import move_home
 
 from satchel.harnesses.gemini import HARNESS
 from satchel.log.events import Call, Compaction, Notice, Plan, Prompt, Reply, Result, Stop, Summary, Usage
@@ -189,7 +190,7 @@ def test_sessions_are_found_by_their_folder_or_its_hash(read, chats, home, tmp_p
     read()
     for folder in (chats, home / ".gemini/tmp" / sha256(bytes(tmp_path)).hexdigest() / "chats"):
         write_lines(folder / "session-1.json", [{**HEADER, "messages": []}])
-    monkeypatch.setenv("HOME", str(tmp_path))
+    move_home(monkeypatch, tmp_path)
     assert found(None) == []
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     assert found([tmp_path]) == [(str(tmp_path), ".json")]

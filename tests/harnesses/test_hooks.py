@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -172,6 +171,8 @@ def test_a_read_only_log_still_gives_the_brief(satchel, session, monkeypatch):
 
 def test_a_full_disk_still_gives_the_brief_and_is_caught_up_later(satchel, session):
     def no_room():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
     start(session)

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support.repos import init_repo
 from support.storage import all_text, holding, sql, texts
+from support.systems import move_home
 
 from satchel import Window
 from satchel.base.project import find_project
@@ -18,7 +19,7 @@ def machines(story, repo, tmp_path, home, monkeypatch):
     places = {"mine": (home, repo), "theirs": (tmp_path / "home", init_repo(tmp_path / "their shop"))}
 
     def go(name):
-        monkeypatch.setenv("HOME", str(places[name][0]))
+        move_home(monkeypatch, places[name][0])
         monkeypatch.chdir(places[name][1])
 
     return go

@@ -142,7 +142,7 @@ for words in sys.argv[2:]:
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="no limit on a file's size")
+@pytest.mark.needs("posix")
 @pytest.mark.parametrize("is_full", [True, False], ids=["full", "nearly full"])
 def test_without_room_reading_still_answers_and_writing_says_so(path, story, is_full):
     story.shell("make", "output " * 200_000).prompt("Now the medlar.")

@@ -24,6 +24,8 @@ def require_extra(command: str, extra: str) -> None:
 
 
 def missing_extra(command: str, extra: str) -> str:
+    if sys.platform == "win32" and extra != "meaning":
+        return f"`satchel {command}` needs process groups, which Windows lacks. Run it in WSL."
     if all(map(find_spec, MODULES[extra])):
         return ""
     install = shlex.join([*_installer(), f"{NAME}[{extra}] @ {_source()}"])
