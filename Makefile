@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint e2e live bench snapshots
+.PHONY: demo test lint e2e windows live bench snapshots
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -30,6 +30,12 @@ lint: .venv/dev
 
 e2e: .venv/dev
 	$(BIN)/pytest -q -o addopts=--import-mode=importlib --durations=10 --reruns 1 -rR -n 2 --dist loadfile tests/e2e
+
+# TESTS may name other tests. The default leaves out what needs an extra, or checks the repository and not the product.
+TESTS ?= $(addprefix tests/,activity base brief code gauge harnesses history log mcp memory recall remote sources window \
+	product/test_command_line.py product/test_output_files.py product/test_settings.py web/test_sessions.py)
+windows: .venv/dev
+	.ci/windows/run $(TESTS)
 
 live: .venv/dev
 	@test -n "$(REPO)" || { echo "Name a scratch repository on GitHub: make live REPO=owner/name"; exit 2; }

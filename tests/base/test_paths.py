@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from satchel.base import paths
@@ -27,7 +29,7 @@ def test_case_matters_where_the_system_says_so(monkeypatch, system, is_blind):
         ("../a.py", "/shop/lib", "/shop/a.py"),
         ("/shop", "/shop/", "."),
         ("/a.py", "/", "a.py"),
-        ("/c/a.py", "/shop", "/c/a.py"),
+        ("/c/a.py", "/shop", "C:/a.py" if sys.platform == "win32" else "/c/a.py"),
         ("~/a.py", "/shop", "~/a.py"),
         ("a.py", "", "a.py"),
         (r"D:\a.py", "C:\\", "D:/a.py"),

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from support.systems import require
 
 from satchel.base.errors import SatchelError
 from satchel.base.saving import open_file
@@ -19,6 +20,8 @@ open_file(pathlib.Path("file")).save("new " * 20)
 def file(request, home):
     real = home / ("file" if request.param == "plain" else "twin")
     real.write_bytes(b"the old text\n")
+    if request.param == "link":
+        require("symlinks")
     if request.param != "plain":
         (os.symlink if request.param == "link" else os.link)(real, home / "file")
     return home / "file"
@@ -28,6 +31,12 @@ def file(request, home):
 def test_every_name_of_a_file_gets_the_new_text(file, text):
     open_file(file).save(text)
     assert {path.read_text() for path in file.parent.iterdir()} == {text}
+
+
+def test_a_file_that_another_program_has_open_is_saved(file):
+    with file.open("rb"):
+        open_file(file).save("new\n")
+    assert {path.read_bytes() for path in file.parent.iterdir()} == {b"new\n"}
 
 
 @pytest.mark.needs("posix")

@@ -14,16 +14,11 @@ from pathlib import Path
 import pytest
 from support.claude_sessions import Claude
 from support.repos import init_repo
+from support.systems import INDEX
 
 ROOT = Path(__file__).resolve().parents[2]
 FIRST_RELEASE = "d3a3007"
 PYTHONS = [os.path.realpath(sys.executable), *filter(None, [os.environ.get("SATCHEL_TEST_PYTHON")])]
-# The installers need the caller's way to a package index, which the tests' own environment drops.
-INDEX = {
-    name: value
-    for name, value in os.environ.items()
-    if name.upper().startswith(("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"))
-}
 WINDOW = """
 from satchel import Window
 history = [{"role": "user", "content": "Keep the public API unchanged."}]

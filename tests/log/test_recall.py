@@ -114,7 +114,7 @@ def test_what_is_forgotten_leaves_no_byte_and_does_not_return(story, satchel, re
 
 def test_old_output_is_dropped_by_a_setting(story, satchel, repo, brief):
     story.prompt().shell("pytest", "zanzibar", 1)
-    satchel_folder("config").mkdir(parents=True)
+    satchel_folder("config").mkdir(parents=True, exist_ok=True)
     (satchel_folder("config") / "satchel.toml").write_text("[log]\nkeep_output_days = 30\n")
     assert "`pytest`: failed" in brief()
     assert b"zanzibar" not in log_bytes(repo)

@@ -146,7 +146,7 @@ def test_the_index_follows_an_event_that_is_rewritten():
 def test_expired_output_leaves_the_index(story, repo, satchel, hits):
     story.prompt("About quokkas.").shell("cat plans", "zanzibar")
     assert hits("zanzibar")
-    satchel_folder("config").mkdir(parents=True)
+    satchel_folder("config").mkdir(parents=True, exist_ok=True)
     (satchel_folder("config") / "satchel.toml").write_text("[log]\nkeep_output_days = 0.001\n")
     satchel("brief")
     assert not any(

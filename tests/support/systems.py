@@ -13,6 +13,12 @@ WINDOWS = sys.platform == "win32"
 GIT = shutil.which("git")
 # Windows starts no program and opens no socket without these.
 _KEPT = {name: value for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP") if (value := os.environ.get(name))}
+# The installers need the caller's way to a package index, which the tests' own environment drops.
+INDEX = {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().startswith(("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"))
+}
 
 
 @cache

@@ -56,6 +56,8 @@ def base_url(name: str) -> str | None:
 
 def load_config(**overrides: object) -> Config:
     """The user's own settings. A repository's never count: they could switch approvals off or spend a key."""
+    if os.name != "posix":
+        raise SatchelError("The agent needs a POSIX system for its process groups. On Windows, run it in WSL.")
     config = settings.load("agent", Config, None)
     if (api := variable("SATCHEL_API")) and api not in get_args(Api):
         raise SatchelError(f"SATCHEL_API is {api!r}. Choose from {', '.join(get_args(Api))}.")

@@ -93,8 +93,13 @@ def replace(path: Path, data: bytes, mode: int = 0o666, *, hard_links: bool = Tr
     if target.exists() and ((hard_links and target.stat().st_nlink > 1) or not os.access(target.parent, os.W_OK)):
         _overwrite(target, data)  # a new file would part it from its hard links
         return
-    with drafting(target, mode) as file:
-        file.write(data)
+    try:
+        with drafting(target, mode) as file:
+            file.write(data)
+    except PermissionError as error:
+        if not error.filename2:
+            raise
+        _overwrite(target, data)  # Windows lets nothing take the place of a file that another program has open
 
 
 @contextmanager

@@ -1,0 +1,40 @@
+"""Installing needs no compiler. docs/install.md states the same systems, versions and extras."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.systems import INDEX
+
+PROJECT = Path(__file__).resolve().parents[2] / "pyproject.toml"
+PYTHONS = ["3.11", "3.12", "3.13", "3.14", "3.15"]
+INSTALLS = [
+    *((f"{chip}-apple-darwin", python, ["tasks"]) for chip in ("x86_64", "aarch64") for python in PYTHONS),
+    *((f"{chip}-apple-darwin", python, ["meaning"]) for chip in ("x86_64", "aarch64") for python in PYTHONS[2:]),
+    *((f"{chip}-pc-windows-msvc", python, ["meaning"]) for chip in ("x86_64", "aarch64") for python in PYTHONS),
+]
+
+
+@pytest.fixture(scope="module")
+def resolve(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+
+    def pins(system, python, *words, input=None):
+        command = ["uv", "pip", "compile", "--quiet", "--no-header", "--no-annotate", "--cache-dir", cache, *words]
+        command += ["--python", sys.executable, "--python-platform", system, "--python-version", python]
+        env = os.environ | INDEX | {"MACOSX_DEPLOYMENT_TARGET": "13.0"}
+        done = subprocess.run(command, input=input, env=env, capture_output=True, text=True, timeout=900)
+        assert done.returncode == 0, done.stderr[:2000]
+        return done.stdout
+
+    return pins
+
+
+@pytest.mark.parametrize(("system", "python", "extras"), INSTALLS, ids=str)
+def test_what_an_installer_chooses_has_wheels(resolve, system, python, extras):
+    # In one step with --only-binary, uv would fall back to older releases, which a user's installer does not.
+    chosen = resolve(system, python, PROJECT, *(f"--extra={extra}" for extra in extras))
+    assert "tree-sitter==" in chosen
+    assert resolve(system, python, "--only-binary=:all:", "--no-deps", "-", input=chosen) == chosen
