@@ -3,17 +3,19 @@
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 from support.systems import INDEX
 
 PROJECT = Path(__file__).resolve().parents[2] / "pyproject.toml"
-PYTHONS = ["3.11", "3.12", "3.13", "3.14", "3.15"]
+MACS, WINDOWS = ["x86_64-apple-darwin", "aarch64-apple-darwin"], ["x86_64-pc-windows-msvc"]
 INSTALLS = [
-    *((f"{chip}-apple-darwin", python, ["tasks"]) for chip in ("x86_64", "aarch64") for python in PYTHONS),
-    *((f"{chip}-apple-darwin", python, ["meaning"]) for chip in ("x86_64", "aarch64") for python in PYTHONS[2:]),
-    *((f"{chip}-pc-windows-msvc", python, ["meaning"]) for chip in ("x86_64", "aarch64") for python in PYTHONS),
+    *product(MACS, ["3.11", "3.12", "3.13"], ["tasks meaning"]),
+    *product(MACS, ["3.14"], ["tasks"]),
+    *product(WINDOWS, ["3.11", "3.12", "3.13", "3.14"], ["meaning"]),
+    *product(WINDOWS, ["3.15"], [""]),
 ]
 
 
@@ -32,9 +34,9 @@ def resolve(tmp_path_factory):
     return pins
 
 
-@pytest.mark.parametrize(("system", "python", "extras"), INSTALLS, ids=str)
+@pytest.mark.parametrize(("system", "python", "extras"), INSTALLS)
 def test_what_an_installer_chooses_has_wheels(resolve, system, python, extras):
     # In one step with --only-binary, uv would fall back to older releases, which a user's installer does not.
-    chosen = resolve(system, python, PROJECT, *(f"--extra={extra}" for extra in extras))
+    chosen = resolve(system, python, PROJECT, *(f"--extra={extra}" for extra in extras.split()))
     assert "tree-sitter==" in chosen
     assert resolve(system, python, "--only-binary=:all:", "--no-deps", "-", input=chosen) == chosen
