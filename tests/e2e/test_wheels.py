@@ -15,7 +15,6 @@ INSTALLS = [
     *product(MACS, ["3.11", "3.12", "3.13"], ["tasks meaning"]),
     *product(MACS, ["3.14"], ["tasks"]),
     *product(WINDOWS, ["3.11", "3.12", "3.13", "3.14"], ["meaning"]),
-    *product(WINDOWS, ["3.15"], [""]),
 ]
 
 

@@ -106,7 +106,11 @@ def test_other_projects_are_reached_only_by_the_users_own_setting(repo, tmp_path
     assert "Audit the ledger." in call(asked)[0][1]
 
 
-@pytest.mark.parametrize("more", [[], pytest.param(["map", "find", "show", "explore"], marks=pytest.mark.needs("posix"))], ids=["plain", "all"])
+@pytest.mark.parametrize(
+    "more",
+    [[], pytest.param(["map", "find", "show", "explore"], marks=pytest.mark.needs("posix"))],
+    ids=["plain", "all"],
+)
 def test_tools_and_instructions_cost_at_most_600_tokens(monkeypatch, more):
     if more:
         monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
