@@ -71,6 +71,8 @@ def satchel():
     def invoke(*args, input=None):
         words = [str(arg) for arg in args]
         with CliRunner().isolation(input=input) as (out, err, _):
+            for stream in (sys.stdout, sys.stderr):
+                stream.reconfigure(newline="\n")  # as the program does
             try:
                 code = run(words)
             except SystemExit as stop:
