@@ -22,8 +22,6 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    if item.path.parent.name in ("agent", "tasks"):
-        item.add_marker(pytest.mark.needs("posix"))
     for mark in item.iter_markers("needs"):
         require(*mark.args)
 

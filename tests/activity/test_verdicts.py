@@ -120,6 +120,7 @@ OTHERS = ["true", "false", "set -e", "set +e", "set -o pipefail", "exit 0", "wai
 
 @settings(max_examples=200)
 @given(st.lists(st.tuples(st.sampled_from(FORMS), st.sampled_from(OTHERS)), max_size=4), st.sampled_from([0, 1]))
+@pytest.mark.needs("posix")
 def test_in_a_real_shell_a_check_passes_only_if_it_ran_and_exited_0(layers, status):
     line = "pytest"
     for form, other in layers:

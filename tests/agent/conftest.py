@@ -2,10 +2,13 @@ from contextlib import ExitStack
 
 import pytest
 from support.provider import Provider
+from support.systems import require
 
 from satchel.agent.models import model as models
 from satchel.base.project import find_project, satchel_folder
 from satchel.log.store import Log
+
+require("posix")  # for the whole folder
 
 
 @pytest.fixture

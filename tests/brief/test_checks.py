@@ -16,6 +16,7 @@ def test_a_check_goes_stale_when_a_file_changes(story, brief):
     assert section(brief(), "Checks").endswith("passed [e6]; stale: tax.py changed since")
 
 
+@pytest.mark.needs("git")
 def test_a_change_outside_the_session_makes_a_check_stale(story, brief, repo):
     story.prompt().shell("pytest", "1 passed")
     (repo / "README.md").write_text("Changed by hand.")
@@ -76,6 +77,7 @@ def test_a_check_may_be_stale_after_the_rest_of_its_own_line(story, brief):
     assert "passed [e4]; may be stale: `git stash pop` ran since" in brief()
 
 
+@pytest.mark.needs("git")
 def test_a_later_edit_by_hand_to_a_changed_file_makes_a_check_stale(story, brief, repo):
     story.prompt().edit("README.md").shell("pytest", "1 passed")
     (repo / "README.md").write_text("Changed by hand.")

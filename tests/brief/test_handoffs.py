@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 
+import pytest
 from support.reading import quoted
 from support.repos import git
 from support.story import Story, section
@@ -42,6 +43,7 @@ def test_only_the_users_lines_of_a_handoff_are_quoted_as_theirs(story, satchel, 
     assert "Start with refunds." in text
 
 
+@pytest.mark.needs("posix")
 def test_the_agent_starts_in_the_sessions_own_worktree(repo, tmp_path):
     side = tmp_path / "side"
     git(repo, "worktree", "add", "-q", str(side))

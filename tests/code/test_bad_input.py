@@ -77,6 +77,7 @@ def test_only_the_key_is_masked(shop, satchel):
     assert KEY not in satchel("map", "conf.py").stdout + satchel("find", "KEY").stdout
 
 
+@pytest.mark.needs("symlinks")
 def test_nothing_outside_is_read_through_a_link(tmp_path, monkeypatch, satchel):
     outside = write(tmp_path / "outside", {"a.py": "def private_matter(): pass\n"})
     root = init_repo(tmp_path / "repo", {"lib/a.py": "def public_matter(): pass\n", "b.py": "matter = 1\n"})
@@ -94,6 +95,7 @@ def test_nothing_outside_is_read_through_a_link(tmp_path, monkeypatch, satchel):
     assert "matter = 1" in satchel("show", "in.py").stdout
 
 
+@pytest.mark.needs("linux")
 def test_odd_names_and_a_pipe_stall_nothing(shop, satchel):
     names = ["new\nline.py", os.fsdecode(b"caf\xe9.py"), '-a "b" <c>&.py', "日本.py", "\x1b[31m.py"]
     write(shop, {name: f"def odd_{n}(): pass\n" for n, name in enumerate(names)})

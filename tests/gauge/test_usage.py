@@ -139,6 +139,7 @@ def test_a_bad_price_is_refused_by_name(repo, satchel, setting):
     assert done.returncode == 2 and "satchel.toml" in done.stderr and done.stderr.count("\n") == 1
 
 
+@pytest.mark.needs("posix")
 def test_days_are_local_and_since_cuts_between_requests(repo, usage, monkeypatch):
     session = Claude(repo, time=START + 6 * 3600 + 10 * 60).prompt().reply(1)  # 23:55 in Kathmandu
     session.time += 600

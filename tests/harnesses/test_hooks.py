@@ -169,6 +169,7 @@ def test_a_read_only_log_still_gives_the_brief(satchel, session, monkeypatch):
     assert "cannot be written" in satchel("doctor").stdout
 
 
+@pytest.mark.needs("posix")
 def test_a_full_disk_still_gives_the_brief_and_is_caught_up_later(satchel, session):
     def no_room():
         import resource

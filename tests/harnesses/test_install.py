@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.claude_sessions import Claude
 from support.repos import commit, git
+from support.systems import WINDOWS
 
 from satchel.base.project import find_project
 from satchel.harnesses.settings import jsonc, program
@@ -127,6 +128,7 @@ def test_uninstall_keeps_what_the_user_changed_since(satchel, repo):
     assert agent.read_text().endswith("vendor/ too.\n")
 
 
+@pytest.mark.needs("posix")
 def test_links_and_modes_are_kept(satchel, repo, home):
     real = put(home / "dotfiles/claude.json", "{}\n")
     real.chmod(0o640)
@@ -227,6 +229,7 @@ def test_on_windows_codex_and_gemini_get_powershell_lines(repo, monkeypatch):
     assert plan.all_setups()["claude"].handler(target) == {"command": path, "args": ["hook", "claude"]}
 
 
+@pytest.mark.needs("posix")
 def test_the_installed_lines_never_change(satchel, repo, monkeypatch):
     """Users' files hold them for good, and Codex cancels its approval of a hook that differs."""
     monkeypatch.setattr(program, "find_program", lambda: ["/my bin/satchel"])
@@ -254,8 +257,8 @@ def test_the_installed_lines_never_change(satchel, repo, monkeypatch):
 
 def test_a_program_in_a_cache_is_warned_of(satchel, repo, home, monkeypatch):
     put(home / "cache/venv/CACHEDIR.TAG", "")
-    put(home / "cache/venv/bin/satchel", "").chmod(0o755)
-    monkeypatch.setattr(sys, "argv", [str(home / "cache/venv/bin/satchel")])
+    (script := put(home / f"cache/venv/bin/satchel{'.exe' * WINDOWS}", "")).chmod(0o755)
+    monkeypatch.setattr(sys, "argv", [str(script)])
     assert not satchel("install", "claude", "--yes").stderr
     put(home / "cache/CACHEDIR.TAG", "")
     assert "is in a cache" in satchel("install", "claude", "--yes").stderr
@@ -299,6 +302,7 @@ def test_worktrees_share_what_their_harness_shares(satchel, repo, tmp_path, monk
     assert git(repo, "status", "--porcelain") == git(tmp_path / "side", "status", "--porcelain") == ""
 
 
+@pytest.mark.needs("posix")
 def test_a_stable_link_outlives_an_upgrade(satchel, repo, home, monkeypatch):
     for version in ("1", "2"):
         put(home / version / "satchel", f'#!/bin/sh\nexec {sys.executable} -m satchel "$@"\n').chmod(0o755)
@@ -369,6 +373,7 @@ def test_install_grants_nothing(satchel, repo, home):
 
 
 @pytest.mark.parametrize("link", [".codex", ".codex/config.toml"])
+@pytest.mark.needs("symlinks")
 def test_a_link_that_came_with_the_checkout_is_not_followed_out_of_it(repo, satchel, tmp_path, link):
     (outside := tmp_path / "outside").mkdir()
     (repo / link).parent.mkdir(exist_ok=True)

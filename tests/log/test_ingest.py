@@ -125,6 +125,7 @@ def test_a_file_that_is_no_transcript_gets_one_line(satchel, tmp_path, data, cau
     assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
 
 
+@pytest.mark.needs("posix")
 def test_the_log_outlives_the_transcript_and_is_private(story, brief, repo):
     before = told(story, 2) and brief()
     story.path.unlink()

@@ -163,6 +163,7 @@ def test_files_that_one_of_the_projects_harnesses_never_loads(repo, check, files
     assert check() == [(name, 1, "unloaded") for name in unloaded]
 
 
+@pytest.mark.needs("symlinks")
 def test_a_link_is_one_file(repo, check):
     write({"AGENTS.md": "Totals come from `basket_total()` alone.\n"})
     Path("CLAUDE.md").symlink_to("AGENTS.md")

@@ -38,6 +38,7 @@ def test_existing_files_are_only_added_to(repo, satchel, saved_as):
     assert compact_instructions(repo)
 
 
+@pytest.mark.needs("symlinks")
 def test_nested_files_and_links_end_up_loaded_by_all(repo, satchel):
     write({"AGENTS.md": "Sum cents.\n", "api/AGENTS.md": "Views stay thin.\n"})
     Path("CLAUDE.md").symlink_to("AGENTS.md")

@@ -85,7 +85,7 @@ def test_plugins_count_while_they_are_on(repo, home, satchel):
 def test_damaged_settings_and_odd_files_are_passed_over(repo, satchel):
     write({"opencode.json": "{", ".gemini/settings.json": "[1]", ".codex/config.toml": "=", "AGENTS.md": "@a\0b @.\n"})
     Path("CLAUDE.md").mkdir()
-    os.mkfifo("GEMINI.md")
+    getattr(os, "mkfifo", os.mkdir)("GEMINI.md")
     assert loads(listing(satchel)["codex"]) == {"AGENTS.md": "always"}
 
 
@@ -98,6 +98,7 @@ def test_our_agent_gets_scoped_files_only_for_their_paths(repo):
     assert scoped_rules(repo, ["api/notes.txt", "cart.py", "/elsewhere/api/x.py"]) == []
 
 
+@pytest.mark.needs("symlinks")
 def test_a_repository_cannot_lead_our_agent_to_outside_files(repo, home):
     write({home / "private.md": "## Compact Instructions\nPrivate words.\n", "AGENTS.md": "@~/private.md\n"})
     Path(".claude/rules").mkdir(parents=True)

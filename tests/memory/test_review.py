@@ -73,6 +73,7 @@ def test_accepting_keeps_the_files_form_and_undo_restores_it(review, saved_as):
     assert AGENTS.read_bytes() == before
 
 
+@pytest.mark.needs("symlinks")
 def test_bytes_that_are_not_utf8_and_links_are_kept(review):
     AGENTS.write_bytes(b"Caf\xe9\n")
     Path("CLAUDE.md").symlink_to(AGENTS)

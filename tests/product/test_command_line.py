@@ -87,6 +87,7 @@ def test_the_shell_completes_commands_flags_sessions_and_files(story):
     assert complete("satchel show REA") == complete("satchel brief REA") == ["file,REA"]
 
 
+@pytest.mark.needs("posix")
 def test_a_removed_folder_is_named_as_the_cause(satchel, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     tmp_path.rmdir()
@@ -94,6 +95,7 @@ def test_a_removed_folder_is_named_as_the_cause(satchel, monkeypatch, tmp_path):
     assert (done.returncode, "folder has been removed" in done.stderr) == (2, True)
 
 
+@pytest.mark.needs("posix")
 def test_a_closed_pipe_is_no_error(repo):
     (repo / "long.txt").write_text("a line of text\n" * 50_000)
     done = subprocess.run(
@@ -104,6 +106,7 @@ def test_a_closed_pipe_is_no_error(repo):
 
 
 @pytest.mark.parametrize("command", ["--help", "context", "doctor claude", "memory"])
+@pytest.mark.needs("posix")
 def test_a_narrow_terminal_loses_no_word_and_gets_no_colour(shop, satchel, command):
     ours, theirs = os.openpty()
     env = os.environ | {"COLUMNS": "72", "NO_COLOR": "1"}

@@ -43,6 +43,7 @@ def command_lines(text):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name != "commands.md"], ids=lambda page: page.name)
+@pytest.mark.needs("posix")
 def test_the_examples_run(page, shop, satchel):
     for name in ("api", "web"):
         init_repo(shop.parent / name)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from satchel.base import settings
+
 WRITERS = [
     ["context", "--html"],
     ["handoff", "-o"],
@@ -24,10 +26,10 @@ def test_only_its_own_files_are_replaced_without_force(words, story, repo, satch
 
 
 @pytest.mark.parametrize("days", [-1, 0])
-def test_a_number_of_days_that_means_for_ever_elsewhere_erases_nothing(days, story, home, satchel):
+def test_a_number_of_days_that_means_for_ever_elsewhere_erases_nothing(days, story, satchel):
     story.shell("./fruit", "quince")
     assert satchel("recall", "quince").returncode == 0
-    (file := home / ".config/satchel/satchel.toml").parent.mkdir(parents=True)
+    (file := settings.file(None)).parent.mkdir(parents=True, exist_ok=True)
     file.write_text(f"[log]\nkeep_output_days = {days}\n")
     assert "keep_output_days" in satchel("sessions").stderr
     file.unlink()

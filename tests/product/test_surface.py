@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 import click
+import pytest
 from support.commands import contexts, parse
 from support.repos import commit
 from support.tasks import work
@@ -169,6 +170,7 @@ def hook_lines(satchel, shop):
         yield f"installed opencode {event}: satchel hook opencode"
 
 
+@pytest.mark.needs("posix")
 def test_nothing_that_was_offered_is_gone_and_nothing_is_offered_by_accident(shop, satchel, updating):
     now = {*python(), *commands(), *settings(), *tools(), *json_keys(satchel, shop), *hook_lines(satchel, shop)}
     now |= {f"route {method} {path}" for method, path, _ in ROUTES}

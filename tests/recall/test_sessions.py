@@ -86,6 +86,7 @@ def test_a_conversation_is_read_with_its_calls_folded(story, satchel, tmp_path, 
     assert satchel("read", "zzzz").returncode == 2
 
 
+@pytest.mark.needs("posix")
 def test_resume_starts_the_harness_in_the_sessions_folder_or_offers_a_handoff(repo, tmp_path, home, satchel):
     (repo / "src").mkdir()
     story = Story(repo / "src").prompt()

@@ -47,6 +47,7 @@ def test_a_record_gives_its_title_date_and_status(repo, sources, opened, encodin
     )
 
 
+@pytest.mark.needs("symlinks")
 def test_a_folder_is_followed_and_nothing_outside_it_is_read(repo, tmp_path, sources, satchel, found):
     header = "---\ntitle: Queues\ndeciders: [ops, dev]\ndate: 2024-05-06\n---\nUse one."
     commit(repo, {"adr/a.md": header, "adr/old/b.md": "Bare.", "adr/c.txt": "text", "adr/.cache/d.md": "hidden"})

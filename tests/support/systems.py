@@ -42,7 +42,7 @@ _HAS = {
 def require(*features):
     for feature in features:
         if not _HAS[feature]():
-            pytest.skip(f"needs {feature}")
+            pytest.skip(f"needs {feature}", allow_module_level=True)
 
 
 def environment(home):

@@ -3,10 +3,13 @@ from contextlib import ExitStack
 import pytest
 from support.github import GitHubServer
 from support.provider import Provider, call, say
+from support.systems import require
 from support.tasks import finish
 
 from satchel.tasks.actions import add_task
 from satchel.tasks.git.repos import find_repository
+
+require("posix")  # for the whole folder
 
 
 def obedient(request):

@@ -13,6 +13,8 @@ from satchel.tasks.store.queries import list_runs, list_tasks
 from satchel.web.app import ROUTES
 from satchel.web.filters import FILTERS
 
+pytestmark = pytest.mark.needs("posix")
+
 MARKUP = '</textarea></title><script>alert("x")</script>'
 PLAN = """request = "Cards"
 [[task]]
@@ -25,6 +27,8 @@ repo = "."
 prompt = "Add the view"
 after = ["model"]
 """
+
+pytestmark = pytest.mark.needs("posix")
 
 
 @pytest.fixture(autouse=True)
