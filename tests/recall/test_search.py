@@ -167,6 +167,7 @@ def test_a_damaged_index_is_made_again(story, repo, hits, damage):
     assert sqlite3.connect(index).execute("PRAGMA integrity_check").fetchone() == ("ok",)
 
 
+@pytest.mark.needs("meaning")
 def test_a_model_that_cannot_be_downloaded_leaves_search_by_words(story, hits):
     story.prompt("About quokkas.")
     env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_ENDPOINT": "http://127.0.0.1:9"}

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,7 @@ _HAS = {
     "git": lambda: GIT,
     "symlinks": _makes_symlinks,
     "posix": lambda: not WINDOWS,  # the agent and tasks, file modes and limits, sh, named pipes, terminals
+    "meaning": lambda: find_spec("onnxruntime"),  # the extra
     "linux": lambda: sys.platform == "linux",
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 import sys
 from importlib.metadata import distribution
 from importlib.util import find_spec
@@ -28,7 +29,8 @@ def missing_extra(command: str, extra: str) -> str:
         return f"`satchel {command}` needs process groups, which Windows lacks. Run it in WSL."
     if all(map(find_spec, MODULES[extra])):
         return ""
-    install = shlex.join([*_installer(), f"{NAME}[{extra}] @ {_source()}"])
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    install = join([*_installer(), f"{NAME}[{extra}] @ {_source()}"])
     return f"`satchel {command}` needs the extra `{extra}`. Add it with: {install}"
 
 

@@ -52,12 +52,12 @@ class Derived:
             except sqlite3.DatabaseError as error:
                 _drop_if_damaged(folder, error)
                 db = database.prepare(self._private(None), schema)
-            with closing(db):
-                try:
+            try:
+                with closing(db):  # first, since Windows deletes no file that is open
                     yield db
-                except sqlite3.DatabaseError as error:
-                    _drop_if_damaged(folder, error)
-                    raise
+            except sqlite3.DatabaseError as error:
+                _drop_if_damaged(folder, error)
+                raise
 
     def _private(self, path: Path | None) -> sqlite3.Connection:
         if not (path and path.exists()):

@@ -22,5 +22,5 @@ class Finding(Struct, frozen=True, order=True):
 def shown(path: Path) -> str:
     """A path as short as it can be written from the current folder, and still be opened."""
     if path.is_relative_to(find_project().root):
-        return relpath(path)
+        return Path(relpath(path)).as_posix()
     return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)
