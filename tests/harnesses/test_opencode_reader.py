@@ -320,3 +320,15 @@ def test_a_session_goes_on_in_opencode_2(store):
     reading = Reading(store.path).again()
     assert reading.prompts == ["Fix it.", "Use cents."] and reading.texts(Summary) == ["So far."]
     assert reading.outcomes == [("failed", 3), ("killed", None), ("ok", 0)] and not reading.skipped
+
+
+def test_a_forgotten_session_gains_no_title_or_template(satchel, tmp_path, home):
+    path = export(
+        tmp_path / "export.json", [user(text("Always ship to Zanzibar by sea."))], directory=str(tmp_path / "a")
+    )
+    assert satchel("forget", path).returncode == 0
+    (tmp_path / ".opencode/commands").mkdir(parents=True)
+    (tmp_path / ".opencode/commands/ship.md").write_text("Always ship to $1 by sea.")
+    export(path, [user(text("Always ship to Zanzibar by sea."))], directory=str(tmp_path), title="Zanzibar")
+    satchel("brief", path)
+    assert {b"Zanzibar" in log.read_bytes() for log in home.rglob("*.db")} == {False}

@@ -62,6 +62,7 @@ def corrected(tmp_path):
         with Log(path) as log:
             before = list(log.events(next(one for one in log.sessions() if one.harness == harness)))
             after = list(log.events(catch_up(log, identify(copy)[0])))
+            copy.write_bytes(gzip.compress(copy.read_bytes()))  # so that all of it is read once more
             assert after == list(log.events(catch_up(log, identify(copy)[0])))
         assert [(event.number, event.key) for event in after][: len(before)] == [(e.number, e.key) for e in before]
         return before, after

@@ -5,7 +5,8 @@ An event keeps its number, and a tombstone stays one.
 
 from collections.abc import Iterator
 
-from satchel.log.events import Compaction, Event, Note, Prompt, Quota, Result, Rewind, Stop
+from satchel.log.events import Compaction, Event, Note, Notice, Prompt, Quota, Result, Rewind, Stop, Title
+from satchel.log.forget import has_forgotten
 from satchel.log.store import Log, Session
 
 Span = tuple[int, int]  # the numbers of a first and a last event
@@ -49,9 +50,13 @@ def corrections(log: Log, session: Session, events: list[Event]) -> list[Event]:
             before, after = number, next(following, None)
             if _holds_more(log, session, event, number):
                 continue
-        elif isinstance(event, Rewind | Stop | Compaction) or any(
-            near and log.event(session, near) is None for near in (before, after)
-        ):
+            if isinstance(event, Notice) and (old := log.event(session, number)) and old.size == 1:
+                event.size = 1  # it was added late
+        elif any(near and log.event(session, near) is None for near in (before, after)):
+            continue
+        elif after is None:
+            pass  # its place is at the end
+        elif isinstance(event, Rewind | Stop | Compaction):
             continue
         elif isinstance(event, Result) and (earlier := _earlier(log, session, event, results)):
             earlier.text, earlier.size = "\n".join(filter(None, [earlier.text, event.text])), 0
@@ -62,6 +67,18 @@ def corrections(log: Log, session: Session, events: list[Event]) -> list[Event]:
             results[event.call] = event
         stored[event.key] = event
     return list(stored.values())
+
+
+def without_echoes(log: Log, session: Session, events: list[Event]) -> list[Event]:
+    """Leave out what would bring forgotten words back under a new key: a title, or a forgotten prompt's template."""
+
+    def is_echo(event: Event) -> bool:
+        if isinstance(event, Title):
+            return not log.number_of(session, event.key) and has_forgotten(log, session)
+        prompt = event.key.endswith(":template") and log.number_of(session, event.key.removesuffix(":template"))
+        return log.event(session, prompt) is None if prompt else False
+
+    return [event for event in events if not is_echo(event)]
 
 
 def _earlier(log: Log, session: Session, result: Result, results: dict[str, Result]) -> Result | None:
