@@ -429,7 +429,7 @@ def test_a_pasted_request_is_the_users(home, kept, quoted_text):
     paste = home / ".codex/attachments/d9/pasted-text.txt"
     paste.parent.mkdir(parents=True)
     if kept:
-        paste.write_text("Plan: refunds\nUse cents.\n")
+        paste.write_bytes(b"Plan: refunds\nUse cents.\n")
     text = f"\n# Files mentioned by the user:\n\n## Plan: refunds …: {paste}\n\n## My request for Codex:\nDo this:\n"
     path = write_lines(home / ".codex/sessions/2026/04/11/rollout-1.jsonl", [header(), *ask(text)])
     assert Reading(path).prompts == [f"Do this:\n\n{quoted_text}"]

@@ -8,6 +8,7 @@ from contextlib import suppress
 import click
 import pytest
 from support.commands import contexts
+from support.systems import WINDOWS, require
 
 from satchel.base import settings
 from satchel.cli.options import Tokens
@@ -122,6 +123,8 @@ def test_a_narrow_terminal_loses_no_word_and_gets_no_colour(shop, satchel, comma
 
 @pytest.mark.parametrize("command", ["sessions", "note --list", "sources list", "task list", "plan list", "usage"])
 def test_an_empty_list_is_a_success_in_both_forms(repo, satchel, command):
+    if command.startswith(("task", "plan")):
+        require("posix")
     assert [satchel(*command.split(), *form).returncode for form in ([], ["--json"])] == [0, 0]
 
 
@@ -147,4 +150,5 @@ def test_an_output_of_a_dash_is_standard_output(story, satchel, command):
 def test_a_slip_is_named_for_what_it_is(story, satchel):
     story.prompt().say("Done.")
     assert "one reference at a time" in satchel("recall", "e2", "e3").stderr
-    assert "has no branch typo" in satchel("task", "add", "Fix it", "--base", "typo", "--yes").stderr
+    cause = "Run it in WSL" if WINDOWS else "has no branch typo"
+    assert cause in satchel("task", "add", "Fix it", "--base", "typo", "--yes").stderr

@@ -63,7 +63,7 @@ def test_everywhere_reads_only_the_newest(story, tmp_path, listed):
 def test_with_no_sessions_it_says_where_it_looked(repo, home, satchel):
     for command in ([], ["sessions"], ["read"]):
         said = satchel(*command).stderr
-        assert f"Claude Code: {home}/.claude/projects" in said and f"{home}/.codex/sessions" in said
+        assert f"Claude Code: {home / '.claude/projects'}" in said and str(home / ".codex/sessions") in said
         assert "satchel sessions --everywhere" in said
 
 

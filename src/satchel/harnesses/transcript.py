@@ -134,7 +134,7 @@ def is_folder_name(cwd: object) -> TypeGuard[str]:
         isinstance(cwd, str)
         and not re.search("[\0-\x1f\ud800-\udfff]", cwd)
         and paths.is_absolute(cwd)
-        and Path(paths.spelled(cwd)).is_absolute()
+        and bool(Path(paths.spelled(cwd)).root)  # Windows takes another system's /home too
     )
 
 
