@@ -129,6 +129,7 @@ def test_an_editors_own_edit_tool_changes_files_too(story, brief, repo):
 @pytest.mark.parametrize(
     ("answer", "place"), [("[feat 3c1f9ab] Add", "made on feat"), ("", "which was last seen on feat")]
 )
+@pytest.mark.needs("git")
 def test_commits_are_not_credited_to_the_branch_that_is_checked_out_now(story, brief, answer, place):
     story.branch = "feat"
     story.prompt().shell("git commit -m Add", answer).shell("git push", " * [new branch]      feat -> feat")

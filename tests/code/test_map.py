@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from support.repos import commit, git, init_repo
 from support.trees import SHOP, write
 
@@ -42,6 +43,7 @@ def changes(done):
     return {(c["path"], c["symbol"]): c for c in json.loads(done.stdout)["changes"]}
 
 
+@pytest.mark.needs("git")
 def test_a_diff_shows_changed_symbols_with_callers_and_tests(shop, satchel):
     init_repo(shop, SHOP)
     assert satchel("map", "--diff").returncode == 1
@@ -61,6 +63,7 @@ def test_a_diff_shows_changed_symbols_with_callers_and_tests(shop, satchel):
     assert tokens.count(satchel("map", "--diff", "--budget", 80).stdout) <= 80
 
 
+@pytest.mark.needs("git")
 def test_a_common_name_in_an_unrelated_file_is_no_caller(shop, satchel):
     init_repo(shop, SHOP | {"shop/cache.py": "def reset(seen):\n    seen.clear()\n", "tests/test_cart.py": ""})
     write(shop, {"shop/cart.py": SHOP["shop/cart.py"] + "        return self\n"})
@@ -91,6 +94,7 @@ def test_a_named_symbol_brings_its_callers_and_callees(shop, satchel):
     assert {"net_price", "add_tax", "main"} <= set(names(satchel("map", "net_price", "--json", "--budget", 200)))
 
 
+@pytest.mark.needs("git")
 def test_a_diff_tells_a_method_from_its_namesake_and_marks_what_it_cannot(shop, satchel):
     use = "from shop.invoice import Invoice\nfrom shop import cart\n\n"
     use += "def bill():\n    Invoice().total()\n\ndef any(x):\n    x.total()\n"

@@ -281,7 +281,7 @@ def test_doctor_follows_an_install_from_silence_to_delivery(satchel, repo, home)
     satchel("install", "claude", "--yes")
     assert status()["approved"] == "unknown" and not find_project().log_path.exists()
     state = json.loads((home / ".claude.json").read_text())
-    state["projects"][str(repo)]["hasTrustDialogAccepted"] = True
+    state["projects"][repo.as_posix()]["hasTrustDialogAccepted"] = True
     (home / ".claude.json").write_text(json.dumps(state))
     assert status() == {"installed": "ok", "approved": "ok", "firing": "unknown", "brief": "unknown"}
     session = Claude(repo, time=(repo / ".claude").stat().st_mtime + 5).prompt(GOAL).reply(10)

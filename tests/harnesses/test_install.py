@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.claude_sessions import Claude
 from support.repos import commit, git
-from support.systems import WINDOWS
+from support.systems import GIT, WINDOWS
 
 from satchel.base.project import find_project
 from satchel.harnesses.settings import jsonc, program
@@ -41,6 +41,10 @@ def snapshot(*folders):
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
+def words_of(handler):
+    return [handler["command"], *handler["args"]] if WINDOWS else shlex.split(handler["command"])
+
+
 def load(path):
     return jsonc.parse(path.read_text(encoding="utf-8-sig")).value
 
@@ -51,7 +55,7 @@ def test_install_can_run_twice_and_uninstall_leaves_nothing(satchel, repo, home,
     arguments = (*ALL, "--yes", "--instant", "--trim", "--code", *scope)
     assert satchel("install", *arguments).returncode == 0
     once = snapshot(repo, home)
-    assert git(repo, "status", "--porcelain") == ""
+    assert not GIT or git(repo, "status", "--porcelain") == ""
     assert (snapshot(repo) == {path: data for path, data in before.items() if repo in path.parents}) == bool(scope)
     assert satchel("install", *ALL, "--yes", *scope).stdout.count("Already installed.") == len(ALL)
     assert snapshot(repo, home) == once != before
@@ -83,7 +87,7 @@ def test_settings_keep_their_bytes(satchel, repo, original):
     installed = iter(path.read_bytes())
     assert all(byte in installed for byte in original), "install may only add"
     text = path.read_bytes().decode("utf-16" if original[:1] == b"\xff" else "utf-8-sig")
-    assert jsonc.parse(text).value["hooks"]["SessionStart"][-1]["hooks"][0]["command"].endswith("satchel hook claude")
+    assert words_of(jsonc.parse(text).value["hooks"]["SessionStart"][-1]["hooks"][0])[1:] == ["hook", "claude"]
     assert b"\r" not in original or "\n" not in text.replace("\r\n", "")
     satchel("uninstall", "claude", "--yes")
     assert path.read_bytes() == original
@@ -196,7 +200,7 @@ def test_only_the_named_config_folders_are_used(satchel, repo, home, tmp_path, m
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "x"))
     for scope in ((), ("--user",)):
         satchel("install", "claude", "codex", "--yes", *scope)
-    assert "satchel" in load(tmp_path / "c/.claude.json")["projects"][str(repo)]["mcpServers"]
+    assert "satchel" in load(tmp_path / "c/.claude.json")["projects"][repo.as_posix()]["mcpServers"]
     assert (tmp_path / "x/hooks.json").exists() and "hooks" in load(tmp_path / "c/settings.json")
     assert "Fix the totals." in satchel("brief").stdout
     assert not list(home.glob(".c[lo]*"))
@@ -359,11 +363,22 @@ def test_nothing_changes_without_consent(satchel, repo, home):
     (home / ".gemini").mkdir()
     before = snapshot(repo, home)
     shown = satchel("install", "--dry-run").stdout
-    assert "satchel hook gemini" in shown and "Claude" not in shown
+    assert " hook gemini" in shown and "Claude" not in shown
     assert satchel("install", input="n\n").returncode == 0
     assert "--yes" in satchel("install").stderr
     assert snapshot(repo, home) == before
     assert satchel("install", input="y\n").returncode == 0 and snapshot(repo, home) != before
+
+
+def test_the_installed_program_speaks_utf8_whatever_the_code_page(satchel, story):
+    satchel("install", "claude", "--yes")
+    story.prompt("Zoë wants 日本円 rounded.")
+    event = {"hook_event_name": "SessionStart", "source": "compact", "session_id": story.id, "cwd": str(story.cwd)}
+    sent = json.dumps(event | {"transcript_path": str(story.path)}).encode()
+    words = words_of(load(story.cwd / LOCAL)["hooks"]["SessionStart"][0]["hooks"][0])
+    answer = json.loads(subprocess.run(words, input=sent, capture_output=True).stdout)
+    assert "Zoë wants 日本円 rounded." in answer["hookSpecificOutput"]["additionalContext"]
+    assert "日本円".encode() in subprocess.run([words[0], "recall", "Zoë"], capture_output=True).stdout
 
 
 def test_install_grants_nothing(satchel, repo, home):

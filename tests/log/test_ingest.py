@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import shlex
 import sqlite3
 import subprocess
 import time
@@ -141,7 +142,7 @@ def test_a_file_from_elsewhere_stays_out_of_the_log(story, satchel, brief, tmp_p
     story.prompt("The request in the project.")
     assert "in the project" in brief()
     assert "in the project" not in brief(copy)
-    assert f"--session {copy}" in brief(copy)
+    assert f"--session {shlex.quote(str(copy))}" in brief(copy)
     assert "in both" in satchel("recall", "e2", "--session", copy).stdout
     copy.write_bytes(copy.read_bytes().replace(b"in both", b"replaced").replace(b'"uuid": "', b'"uuid": "0'))
     assert "in both" not in brief(copy)

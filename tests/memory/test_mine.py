@@ -232,6 +232,7 @@ def test_a_fix_for_one_file_or_branch_is_no_rule(repo, mine):
     assert mine() == []
 
 
+@pytest.mark.needs("posix")
 def test_a_model_words_rules_only_when_asked_and_must_cite_what_it_was_shown(repo, mine, satchel, monkeypatch):
     Claude(repo).prompt().reply(content="Shall I push?").prompt("yes, but bump the version before push")
 

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,8 +28,9 @@ def pending(review):
     return [proposal["id"] for proposal in json.loads(review("--json").stdout)["proposals"]]
 
 
-def test_by_keyboard(review, monkeypatch):
-    monkeypatch.setenv("EDITOR", "sed -i s/money/prices/")
+def test_by_keyboard(review, monkeypatch, home):
+    (editor := home / "edit.py").write_text("import sys\nopen(sys.argv[1], 'w').write('Never use floats for prices.')")
+    monkeypatch.setenv("EDITOR", f'"{Path(sys.executable).as_posix()}" "{editor.as_posix()}"')
     done = review(input="x\ne\na\nr\ns\n")
     assert "> Never use floats for money. [aaaaaaaa:e" in done.stdout
     assert "+- Never use floats for prices." in done.stdout

@@ -2,6 +2,7 @@
 
 import pytest
 from msgspec import inspect
+from support.systems import WINDOWS
 
 from satchel.base import settings
 from satchel.cli.settings import faults, shape
@@ -46,7 +47,7 @@ def test_a_huge_file_gets_one_line(home, text):
 
 
 NAMING = ["brief", "read", "resume", "handoff", "context", "usage", "forget", "export", "sources remove"]
-NAMING += ["task show", "task cancel", "plan show", "memory review --accept"]
+NAMING += ["memory review --accept"] + ([] if WINDOWS else ["task show", "task cancel", "plan show"])
 
 
 def test_a_name_that_does_not_exist_exits_2_in_every_command(story, satchel):

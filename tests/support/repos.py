@@ -29,5 +29,5 @@ def init_repo(folder, files=None):
         git(folder, "init", "-qb", "main")
         commit(folder, {}, "Start")
     else:
-        write(folder, {".git/HEAD": "ref: refs/heads/main\n", ".git/description": ""})
+        write(folder, {".git/HEAD": "ref: refs/heads/main\n", ".git/description": "", ".git/info/exclude": "#\n"})
     return folder
