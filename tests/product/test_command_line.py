@@ -83,7 +83,7 @@ def test_the_shell_completes_commands_flags_sessions_and_files(story):
     story.prompt()
     subprocess.run(["satchel", "sessions"], check=True, capture_output=True)
     assert complete("satchel han") == ["plain,handoff"]
-    assert complete("satchel handoff --to co") == ["plain,codex"]
+    assert complete("satchel handoff --to cod") == ["plain,codex"]
     assert complete("satchel brief aa") == ["plain,aaaaaaaa"]
     assert complete("satchel show REA") == complete("satchel brief REA") == ["file,REA"]
 
