@@ -35,7 +35,7 @@ def find(
     as_json: bool = False,
 ) -> str:
     """One page of hits in `paths`: by default 10 ranked ones, or 100 lines."""
-    if not query.strip():
+    if not query.strip("\n" if mode in ("exact", "regex") else None):
         raise SatchelError("The query is empty. Give an identifier, a question or a bug report.")
     most = limit or (10 if mode == "words" else 100)
 
@@ -52,7 +52,7 @@ def find(
 
             results = exact_lines(index, rows, query, is_regex=mode == "regex", by_file=files)
         if mode != "words":  # these read every file that can be shown
-            reasons = {p: why for p, why in reasons.items() if why not in UNINDEXED or _is_huge(index.root / p)}
+            reasons = {path: why for path, why in reasons.items() if _hides_text(index.root / path, why)}
         missing = left_out(reasons, budget)
         if not results.total:
             why = results.note if index.files else "This folder is empty, or git's ignore rules cover all of it."
@@ -62,8 +62,8 @@ def find(
     return with_index(root, search, WORDS if mode in ("words", "refs") else 0)
 
 
-def _is_huge(path: Path) -> bool:
-    return path.stat().st_size > MAX_NAMED_BYTES
+def _hides_text(path: Path, reason: str) -> bool:
+    return path.stat().st_size > MAX_NAMED_BYTES if reason in UNINDEXED else reason != "binary"
 
 
 def _within(index: Index, paths: Sequence[str]) -> list[IndexedFile]:
