@@ -76,7 +76,7 @@ def bench_pack(tree: Path, env: Env) -> None:
     if not installed("Repomix", program, ["npm", "install", "--prefix", PEERS / "repomix", "repomix@1.19"]):
         return None
     out, env = Path(env["HOME"], "pack.xml"), env | {"TMPDIR": env["HOME"]}
-    ours, theirs = [SATCHEL, "pack", "-o", out], [node, program, "--quiet", "-o", out, "."]
+    ours, theirs = [SATCHEL, "pack", "-o", out], [node, program, "--quiet", "-o", out.with_name("peer.xml"), "."]
     run(theirs, tree, env)  # fills its token cache
     first = min(cold(["pack", "-o", str(out)], tree, env) for _ in range(3))
     runs = [(run(ours, tree, env), run(theirs, tree, env)) for _ in range(4)]
