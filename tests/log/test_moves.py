@@ -5,6 +5,7 @@ import pytest
 from support.repos import git, init_repo
 from support.storage import all_text, backdate, holding, put_release_log, texts
 from support.story import Story
+from support.systems import remove, rename
 
 from satchel.base.project import find_project, satchel_folder
 from satchel.base.project.marks import born
@@ -13,7 +14,9 @@ from satchel.base.project.marks import born
 @pytest.fixture
 def used(story, satchel):
     """A project with a session that was read, one that was not, and a note."""
-    story.prompt("Round the totals.").edit("README.md").shell(f"cd {story.cwd} && pytest", "3 passed").say("Done.")
+    story.prompt("Round the totals.").edit("README.md").shell(f"cd {story.cwd.as_posix()} && pytest", "3 passed").say(
+        "Done."
+    )
     satchel("note", "--evidence", "README.md:1", "The title is Shop.")
     satchel("sessions")
     backdate(story, Story(story.cwd, "b", time=story.time - 9000).prompt("Never read."))
@@ -26,15 +29,15 @@ def names(satchel):
 
 def across_disks(old, new):
     shutil.copytree(old, new)
-    shutil.rmtree(old)
+    remove(old)
 
 
 def forget_places():
     """As the first release, which kept none."""
-    shutil.rmtree(satchel_folder("data") / "places")
+    remove(satchel_folder("data") / "places")
 
 
-@pytest.mark.parametrize("move", [shutil.move, across_disks])
+@pytest.mark.parametrize("move", [rename, across_disks])
 def test_the_history_follows_a_move_and_a_move_back(used, satchel, brief, monkeypatch, move):
     before = brief(), satchel("note", "--list").stdout
     for old, new in ((used, used.with_name("store")), (used.with_name("store"), used)):
@@ -48,7 +51,7 @@ def test_the_history_follows_a_move_and_a_move_back(used, satchel, brief, monkey
 
 @pytest.mark.parametrize("first", ["shop", "store"])
 def test_a_new_repository_at_the_old_path_inherits_nothing(used, satchel, monkeypatch, first):
-    used.rename(used.with_name("store"))
+    rename(used, used.with_name("store"))
     init_repo(used)
     Story(used, "c").prompt("A new project.")
     found = {}
@@ -64,7 +67,7 @@ def test_clones_and_copies_are_projects_of_their_own(used, satchel, monkeypatch)
     for name, expected in (("copy", set()), ("shop", {"aaaaa", "bbbbb"})):
         monkeypatch.chdir(used.with_name(name))
         assert names(satchel) == expected
-    shutil.rmtree(used)
+    remove(used)
     monkeypatch.chdir(used.with_name("clone"))
     assert names(satchel) == set()
 
@@ -75,11 +78,11 @@ def test_a_plain_folder_is_followed_also_when_it_becomes_a_repository(tmp_path, 
     (tmp_path / "one").mkdir()
     monkeypatch.chdir(tmp_path / "one")
     satchel("note", "Quince.")
-    shutil.rmtree(tmp_path / "one")
+    remove(tmp_path / "one")
     (tmp_path / "one").mkdir()  # as a deployment makes it again
     monkeypatch.chdir(tmp_path / "one")
     assert "Quince." in satchel("note", "--list").stdout
-    (tmp_path / "one").rename(tmp_path / "two")
+    rename(tmp_path / "one", tmp_path / "two")
     (tmp_path / "one").mkdir()
     monkeypatch.chdir(tmp_path / "one")
     assert "Quince." not in satchel("note", "--list").stdout
@@ -92,14 +95,14 @@ def test_a_plain_folder_is_followed_also_when_it_becomes_a_repository(tmp_path, 
 def test_a_home_that_was_restored_without_its_times_keeps_its_logs(used, satchel, monkeypatch):
     for folder in (used, satchel_folder("data")):
         shutil.copytree(folder, folder.with_name("restored"), copy_function=shutil.copyfile)
-        shutil.rmtree(folder)
+        remove(folder)
         folder.with_name("restored").rename(folder)
     monkeypatch.chdir(used)
     assert "The title is Shop." in satchel("note", "--list").stdout
 
 
 def test_a_fresh_clone_in_the_same_place_is_told_and_can_adopt(used, satchel, monkeypatch):
-    shutil.rmtree(used)
+    remove(used)
     monkeypatch.chdir(init_repo(used))
     assert names(satchel) == set()
     assert f"--adopt {used}" in satchel("doctor").stdout
@@ -112,7 +115,7 @@ def test_an_orphan_is_merged_with_what_came_since_and_forgets_hold(used, satchel
     satchel("forget", "aaaaaaaa:e2")
     before = texts()["aaaaaaaa"]
     forget_places()
-    monkeypatch.chdir(used.rename(used.with_name("store")))
+    monkeypatch.chdir(rename(used, used.with_name("store")))
     satchel("note", "A later note.")
     satchel("forget", "--text", input="3 passed")
     assert f"--adopt {used}" in satchel("doctor").stdout
@@ -128,7 +131,7 @@ def test_all_of_a_release_s_log_is_adopted(repo, satchel, monkeypatch):
     put_release_log()
     commands = ["memory", "review", "--list"], ["recall", "--all", "auditors"], ["usage", "bbbbbbbb", "--json"]
     before = all_text(), [len(satchel(*words).stdout.splitlines()) for words in commands]
-    shutil.rmtree(repo)
+    remove(repo)
     monkeypatch.chdir(init_repo(repo.with_name("store")))
     satchel("doctor", "--adopt", repo)
     assert (all_text(), [len(satchel(*words).stdout.splitlines()) for words in commands]) == before
@@ -145,10 +148,10 @@ def test_a_project_that_is_still_there_cannot_be_adopted(used, satchel, monkeypa
 def test_an_install_is_mended_and_undone_after_a_move(repo, home, satchel, monkeypatch):
     (home / ".claude.json").write_text("{}")
     satchel("install", "claude", "--instant", "--yes")
-    monkeypatch.chdir(moved := repo.rename(repo.with_name("store")))
+    monkeypatch.chdir(moved := rename(repo, repo.with_name("store")))
     assert f"has moved from {repo}" in satchel("doctor", "claude").stdout.replace("\n", "")
     satchel("install", "claude", "--yes")
-    assert list(json.loads((home / ".claude.json").read_text())["projects"]) == [str(moved)]
+    assert list(json.loads((home / ".claude.json").read_text())["projects"]) == [moved.as_posix()]
     satchel("uninstall", "--yes")
     assert json.loads((home / ".claude.json").read_text()) == {}
     assert not [*moved.glob(".claude"), *home.glob(".claude/skills/*")]

@@ -23,7 +23,9 @@ PROJECT = {
 
 def listing(satchel):
     found = json.loads(satchel("memory", "--json").stdout)["harnesses"]
-    return {one["harness"]: {os.path.relpath(file["path"]): file for file in one["files"]} for one in found}
+    return {
+        one["harness"]: {Path(os.path.relpath(file["path"])).as_posix(): file for file in one["files"]} for one in found
+    }
 
 
 def loads(files):

@@ -13,7 +13,8 @@ import pytest
 WINDOWS = sys.platform == "win32"
 GIT = shutil.which("git")
 # Windows starts no program and opens no socket without these.
-_KEPT = {name: value for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP") if (value := os.environ.get(name))}
+_NEEDED = ("SYSTEM", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "WINE")
+_KEPT = {name: value for name, value in os.environ.items() if name.startswith(_NEEDED)}
 # The installers need the caller's way to a package index, which the tests' own environment drops.
 INDEX = {
     name: value
@@ -68,3 +69,17 @@ def home_variables(home):
 def move_home(monkeypatch, home):
     for name, value in home_variables(home).items():
         monkeypatch.setenv(name, value)
+
+
+def rename(folder, new):
+    """It leaves the current folder first, which Windows lets nobody move."""
+    os.chdir(Path.home())
+    return folder.rename(new)
+
+
+def remove(folder):
+    """Windows deletes neither the current folder nor a read-only file, as git's are."""
+    os.chdir(Path.home())
+    for path in folder.rglob("*") if WINDOWS else []:
+        path.chmod(0o700)
+    shutil.rmtree(folder)
