@@ -31,9 +31,9 @@ lint: .venv/dev
 e2e: .venv/dev
 	$(BIN)/pytest -q -o addopts=--import-mode=importlib --durations=10 --reruns 1 -rR -n 2 --dist loadfile tests/e2e
 
-# TESTS may name other tests. The default leaves out what needs an extra, or checks the repository and not the product.
-TESTS ?= $(addprefix tests/,activity base brief code gauge harnesses history log mcp memory recall remote sources window \
-	product/test_command_line.py product/test_output_files.py product/test_settings.py web/test_sessions.py)
+# Left out: what needs an extra, and what talks to a web server, which is slow under Wine. TESTS may name any tests.
+TESTS ?= $(addprefix tests/,activity base brief code gauge harnesses history log mcp memory recall window \
+	product/test_command_line.py product/test_output_files.py product/test_settings.py)
 windows: .venv/dev
 	.ci/windows/run $(TESTS)
 

@@ -34,7 +34,7 @@ def write(home, repo):
         links = [{"id": f"e{n}", "parentId": f"e{n - 1}" if n else None} for n in range(len(entries))]
         timed = [{"timestamp": f"2026-12-01T10:00:{n:02}Z", **links[n], **one} for n, one in enumerate(entries)]
         header = {"type": "session", "id": "01a2ca79-4466", "cwd": str(repo), "timestamp": "2026-12-01T10:00:00Z"}
-        folder = home / ".pi/agent/sessions" / f"--{str(repo).lstrip('/').replace('/', '-')}--"
+        folder = home / ".pi/agent/sessions" / f"--{repo.as_posix().lstrip('/').replace('/', '-').replace(':', '-')}--"
         return write_lines(folder / "1_01a2ca79.jsonl", [header, *timed])
 
     return write

@@ -68,7 +68,7 @@ def test_the_manuals_harness_works_from_another_package(repo, home, tmp_path):
     listed = "".join(f"{name} = {value}\n" for name, value in points.items())
     (package / "satchel_wren-1.dist-info/entry_points.txt").write_text(f"[{GROUP}]\n{listed}")
     (home / ".wren").mkdir()
-    (home / ".wren/1.jsonl").write_text(blocks["json"].replace("/home/dev/shop", str(repo)))
+    (home / ".wren/1.jsonl").write_text(blocks["json"].replace("/home/dev/shop", repo.as_posix()))
     env = os.environ | {"PYTHONPATH": str(package)}
     done = subprocess.run([sys.executable, "-m", "satchel", "brief"], env=env, capture_output=True, text=True)
     assert "> Fix the cart totals." in done.stdout and re.search("pytest.*failed", done.stdout)

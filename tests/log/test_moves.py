@@ -1,4 +1,6 @@
 import json
+import os
+import shlex
 import shutil
 
 import pytest
@@ -73,7 +75,9 @@ def test_clones_and_copies_are_projects_of_their_own(used, satchel, monkeypatch)
 
 
 def test_a_plain_folder_is_followed_also_when_it_becomes_a_repository(tmp_path, satchel, monkeypatch):
-    if not born(tmp_path):
+    made = born(tmp_path)
+    os.utime(tmp_path, (2**31 - 1,) * 2)  # Wine gives the time of the last change
+    if not made or born(tmp_path) != made:
         pytest.skip("this file system does not say when a folder was made")
     (tmp_path / "one").mkdir()
     monkeypatch.chdir(tmp_path / "one")
@@ -105,7 +109,7 @@ def test_a_fresh_clone_in_the_same_place_is_told_and_can_adopt(used, satchel, mo
     remove(used)
     monkeypatch.chdir(init_repo(used))
     assert names(satchel) == set()
-    assert f"--adopt {used}" in satchel("doctor").stdout
+    assert f"--adopt {shlex.quote(str(used))}" in satchel("doctor").stdout
     assert satchel("doctor", "--adopt", ".").returncode == 0
     assert names(satchel) == {"aaaaa", "bbbbb"}
     assert "The title is Shop." in satchel("note", "--list").stdout
@@ -118,7 +122,7 @@ def test_an_orphan_is_merged_with_what_came_since_and_forgets_hold(used, satchel
     monkeypatch.chdir(rename(used, used.with_name("store")))
     satchel("note", "A later note.")
     satchel("forget", "--text", input="3 passed")
-    assert f"--adopt {used}" in satchel("doctor").stdout
+    assert f"--adopt {shlex.quote(str(used))}" in satchel("doctor").stdout
     assert satchel("doctor", "--adopt", used).stdout == "Adopted 3 sessions.\n"
     assert satchel("doctor", "--adopt", used).returncode == 0
     assert texts()["aaaaaaaa"].keys() == before.keys()
