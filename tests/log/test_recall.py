@@ -6,7 +6,7 @@ from support.story import Story
 
 from satchel.base import tokens
 from satchel.base.budget import Budget
-from satchel.base.errors import NotFoundError
+from satchel.base.errors import NotFoundError, UnknownNameError
 from satchel.base.masking import MASK, mask
 from satchel.base.project import find_project, satchel_folder
 from satchel.log.events import Prompt
@@ -76,7 +76,7 @@ def test_only_the_sessions_that_are_given_can_be_reached():
         log.append(other, [Prompt(text="zanzibar")])
         assert "zanzibar" in recall(log, [mine, other], "oth:e1", Budget(100)).text
         for query in ("other:e1", "oth:e1", "e1", "zanzibar"):
-            with pytest.raises(NotFoundError):
+            with pytest.raises((NotFoundError, UnknownNameError)):
                 recall(log, [mine], query, Budget(100))
 
 

@@ -109,7 +109,7 @@ def _skim(transcripts: list[Transcript]) -> bytes:
 
 def _events(transcript: Transcript, stamps: dict[str, str]) -> list[Event]:
     reader, events = registry.harness(transcript.harness).reader()(), list[Event]()
-    with suppress(*records.DAMAGED_GZIP), records.open_bytes(transcript.path) as file:
+    with suppress(*records.DAMAGED), records.open_bytes(transcript.path) as file:
         stamps[str(transcript.path)] = file_stamp(transcript.path.stat())
         for record, _ in records.lines(file, reader.may_count):
             with suppress(*records.MALFORMED):
