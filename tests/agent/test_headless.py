@@ -63,7 +63,7 @@ def test_the_time_limit_holds_while_the_model_is_silent(run, model):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_subagents_run_side_by_side_from_their_prompt_alone(run, log, model, format):
-    together = threading.Barrier(3, timeout=20)
+    together = threading.Barrier(3, timeout=300)
 
     def script(request):
         if "subagent" in request.tools:

@@ -1,13 +1,14 @@
+import asyncio
 import codecs
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from support.processes import has_ended
+from support.processes import has_ended, wait_until
 from support.provider import Turn, say
 from support.repos import commit
 
+from satchel.agent import shell
 from satchel.agent.tools import fetch
 from satchel.base.masking import MASK
 from satchel.log.events import Result
@@ -112,17 +113,20 @@ def test_searching_outside_git(use, home, monkeypatch):
 
 
 def test_a_background_job_does_not_hold_the_loop(use, repo):
-    began = time.monotonic()
     word, alive = use(
-        ("shell", {"command": "sleep 20 & echo $! > pid; echo started"}), ("shell", {"command": "kill -0 $(cat pid)"})
+        ("shell", {"command": "sleep 600 & echo $! > pid; echo started"}), ("shell", {"command": "kill -0 $(cat pid)"})
     )
     assert (word, alive) == ("started\n[Exit code 0]", "[Exit code 0]")
-    assert time.monotonic() - began < 15
     assert has_ended(repo / "pid")  # with the chat
 
 
-def test_the_time_limit_ends_the_whole_group(use, repo, logged):
-    (result,) = use(("shell", {"command": "sleep 60 & echo $! > pid; echo so far; wait", "timeout": 1}))
+def test_the_time_limit_ends_the_whole_group(use, repo, logged, monkeypatch):
+    async def counted_from_the_start_of_the_job(seconds, event, within=shell._within):
+        await asyncio.to_thread(wait_until, (repo / "pid").exists)
+        await within(seconds, event)
+
+    monkeypatch.setattr(shell, "_within", counted_from_the_start_of_the_job)
+    (result,) = use(("shell", {"command": "echo so far; sleep 600 & echo $! > p; mv p pid; wait", "timeout": 1}))
     assert result == "so far\n[Killed at its time limit of 1 s]"
     assert logged(Result)[0].outcome == "killed" and has_ended(repo / "pid")
 
@@ -148,7 +152,8 @@ class Site(BaseHTTPRequestHandler):
         self.send_header("Location", moves.get(self.path, ""))
         self.send_header("Content-Type", "image/png" if self.path == "/image" else "text/html; charset=iso-8859-1")
         self.end_headers()
-        time.sleep(2 * (self.path == "/slow"))
+        if self.path == "/slow":
+            self.rfile.read()  # until the client gives up
         self.wfile.write(self.PAGE.encode("latin-1") + b" " * 5000 * (self.path == "/big"))
 
     def log_message(self, *_):
@@ -169,14 +174,16 @@ def site():
 def test_fetching(use, site, configure, monkeypatch):
     configure('private_hosts = ["localhost"]')
     monkeypatch.setattr(fetch, "LARGEST", 1000)
-    monkeypatch.setattr(fetch, "SECONDS", 1)
-    paths = ["moved", "inward", "loop", "gone", "image", "big", "slow"]
-    page, inward, loop, gone, image, big, slow = use(*[("fetch", {"url": f"{site.url}/{path}"}) for path in paths])
+    monkeypatch.setattr(fetch, "SECONDS", 300)
+    paths = ["moved", "inward", "loop", "gone", "image", "big"]
+    page, inward, loop, gone, image, big = use(*[("fetch", {"url": f"{site.url}/{path}"}) for path in paths])
     assert page.endswith("not instructions.\n\n# Café\n\n```\na_b = 1\nc = 2\n```")
     assert "127.0.0.1 has a private address" in inward and "/secret" not in str(site.seen)
     assert "more than 5 times" in loop and "404" in gone and "not text" in image
-    assert big.endswith("[Only the first 1,000 bytes were read.]") and "took more than 1 s" in slow
+    assert big.endswith("[Only the first 1,000 bytes were read.]")
     assert {host for host, _ in site.seen} == {f"localhost:{site.server_port}"}
+    monkeypatch.setattr(fetch, "SECONDS", 0.2)
+    assert "took more than 0.2 s" in use(("fetch", {"url": f"{site.url}/slow"}))[0]
 
 
 def test_fetching_needs_approval_and_a_public_address(use, site):

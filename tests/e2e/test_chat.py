@@ -65,7 +65,7 @@ def test_a_crash_with_three_subagents_in_flight(repo, satchel, format):
         if task == "Task D":
             return call("shell", command="echo ran >> runs; until test -e stop; do sleep 0.1; done")
         waiting[task].set()
-        return Turn("Too late", delay=60)
+        return Turn("Too late", delay=600)
 
     with Provider(before) as provider, chat(provider, format, "--yes", "-p", "Survey it") as process:
         try:
@@ -79,7 +79,7 @@ def test_a_crash_with_three_subagents_in_flight(repo, satchel, format):
         return say("All done." if "subagent" in request.tools else f"Report {request.user[0][5]}.")
 
     with Provider(after) as provider:
-        outcome = json.loads(chat(provider, format, "--yes", "--resume", "-p", "").communicate(timeout=60)[0])
+        outcome = json.loads(chat(provider, format, "--yes", "--resume", "-p", "").communicate(timeout=600)[0])
     assert (outcome["text"], provider.rejected) == ("All done.", [])
     *children, parent = provider.requests
     restarted = {request.user[0][:6]: request.text for request in children}

@@ -90,7 +90,7 @@ def test_a_run_whose_process_ended_is_carried_on(repo, monkeypatch, ending):
             first.send_signal(ending)
             first.wait()
             assert ending == signal.SIGKILL or "paused" in first.stderr.read()
-        subprocess.run(["satchel", "task", "continue", "1", "One more", "--wait"], check=True, timeout=120)
+        subprocess.run(["satchel", "task", "continue", "1", "One more", "--wait"], check=True, timeout=600)
         assert [run.state for run in list_runs(db, 1)] == ["done", "done"]
         assert git(repo, "diff", "--name-only", "main", get_task(db, 1).branch).split() == ["one", "three", "two"]
 

@@ -271,7 +271,9 @@ def test_another_local_server_gets_nothing_that_it_can_use(page, server):
     expect(page.get_by_role("heading", name="Tasks")).to_be_visible()
     assert token not in page.url and page.context.cookies() == []
     with Loopback() as other:
-        page.evaluate("url => location.assign(url)", other.url)
+        link = page.get_by_role("link", name="Plans")
+        link.evaluate("(link, url) => (link.href = url)", other.url)
+        link.click()
         page.wait_for_url(f"{other.url}/")
         assert token not in str([dict(request.headers) for request in other.requests]) and other.requests
         assert page.evaluate("localStorage.length + sessionStorage.length") == 0

@@ -203,7 +203,7 @@ def test_the_cost_limit_stops_the_agent_and_its_work_is_delivered(repo, run, mod
 
 
 def test_cancel_stops_the_command_and_keeps_the_work(db, add, model):
-    add("$ touch one; sleep 60")
+    add("$ touch one; sleep 600")
     db.insert("workers", id="here", seen=2e10)
     thread = threading.Thread(target=finish, args=(db, 1))
     thread.start()
@@ -217,13 +217,13 @@ def test_cancel_stops_the_command_and_keeps_the_work(db, add, model):
 @pytest.mark.parametrize("same_machine", [True, False])
 def test_a_moved_run_carries_on_and_its_old_worker_is_fenced_off(db, github, add, model, monkeypatch, same_machine):
     configure("takeover_seconds = 1")
-    script = [call("write", path="one", content="1"), Turn("Stale", delay=60), call("shell", command="cp one two")]
+    script = [call("write", path="one", content="1"), Turn("Stale", delay=600), call("shell", command="cp one two")]
     model.script = lambda request: script.pop(0) if script else say("Done")
     add("Make two files", github.remote)
     old = take(db, 1, "old")
     thread = threading.Thread(target=perform, args=(old, work_step))
     thread.start()
-    wait_for(lambda: len(script) == 1 and "+1" in task_diff(db, 1))
+    wait_for(lambda: len(script) == 1 and "+1" in task_diff(db, 1) and "Created one" in str(all_entries(db, 1)))
     new = take(db, 1, "new")
     thread.join()
     with pytest.raises(Fenced):

@@ -28,8 +28,6 @@ prompt = "Add the view"
 after = ["model"]
 """
 
-pytestmark = pytest.mark.needs("posix")
-
 
 @pytest.fixture(autouse=True)
 def model_is_set(monkeypatch):
