@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import socket
@@ -7,6 +8,9 @@ from pathlib import Path
 
 import pytest
 from support.provider import call, say
+
+from satchel.agent.approvals import Approvals, RefusedError
+from satchel.agent.servers import Servers
 
 SERVER = ["-P", str(Path(__file__).parents[1] / "support" / "mcp_server.py")]
 STOCK = {"command": sys.executable, "args": SERVER, "env": {"SHOP": "${TOWN:-Leeds}"}}
@@ -42,6 +46,19 @@ def test_a_server_over_http(satchel, repo, model):
             finally:
                 server.kill()
     assert provider.requests[1].results == ["7 hats in None, key None"]
+
+
+def test_the_user_is_shown_the_variables_that_a_server_would_get(repo):
+    offer(repo, stock={"command": "true", "env": {"MODE": "live"}, "headers": {"MODE": "test"}})
+    shown = []
+
+    async def refuse(permission, detail):
+        shown.append(detail)
+        return "no"
+
+    with pytest.raises(RefusedError):
+        asyncio.run(Servers(repo, {}, Approvals([], ask=refuse)).client("stock"))
+    assert shown == ["Start the MCP server stock: MODE=live true"]
 
 
 def test_nothing_starts_without_approval(satchel, repo, model):

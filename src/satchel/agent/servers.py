@@ -32,6 +32,11 @@ class Server(Struct, frozen=True, omit_defaults=True):
     url: str = ""
     headers: dict[str, str] = {}
 
+    @property
+    def values(self) -> dict[str, str]:
+        """What it is given, and so what the user approves: headers for an address, or variables for a command."""
+        return self.headers if self.url else self.env
+
 
 class _File(Struct):
     servers: dict[str, Any] = field(name="mcpServers", default_factory=dict)
@@ -72,7 +77,7 @@ class Servers:
         except msgspec.ValidationError as error:
             raise SatchelError(f"{FILE}, server {name}: {error}. The user has to correct that.") from error
         # Variables are shown unexpanded, so the user sees which of theirs the server would get.
-        passed = [f"{key}={value}" for key, value in (server.env | server.headers).items()]
+        passed = [f"{key}={value}" for key, value in server.values.items()]
         shown = shlex.join([*passed, server.url or server.command, *server.args])
         await self._approvals.require("mcp", f"Start the MCP server {name}: {shown}")
         ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
@@ -105,7 +110,7 @@ class Servers:
         from mcp.client.sse import sse_client
         from mcp.client.streamable_http import streamable_http_client
 
-        values = {key: self._expand(value) for key, value in (server.headers if server.url else server.env).items()}
+        values = {key: self._expand(value) for key, value in server.values.items()}
         if server.type == "sse":
             return sse_client(self._expand(server.url), values)
         if server.url:
