@@ -159,6 +159,7 @@ def test_an_edit_of_a_waiting_task_is_used_and_a_renamed_one_does_not_start_agai
     [
         ("Add the model", "Add another", "Task model is done, so editing it would change nothing"),
         ('"Wait"', '"Hurry"', "Task slow is queued"),
+        ('name = "view"', 'name = "view"\nstart = false', "Task view is waiting, so `start = false` would not stop it"),
         ('"."\nprompt = "$', '".."\nprompt = "$', "its repository cannot change"),
         (r'\[\[task\]\]\nname = "view".*?\]\n', "", "Task view has started, so it stays"),
     ],

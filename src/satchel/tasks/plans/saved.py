@@ -91,6 +91,9 @@ def _revise_started(db: Database, plan: int, old: Plan, new: Plan) -> None:
             continue
         if task.name != running.name:
             db.update("tasks", {"id": running.id}, name=task.name)
+        if running.active and task.start is False and was.start is not False:
+            step = f"Undo that edit, or first cancel it; see `satchel task show {running.id}`."
+            raise SatchelError(f"Task {task.name} is {running.state}, so `start = false` would not stop it. {step}")
         after = [names.get(name, name) for name in was.after]
         if replace(was, name=task.name, after=after, context=task.context, start=task.start) == task:
             continue
