@@ -6,7 +6,7 @@ import pytest
 from support.provider import call, say
 from support.repos import git
 from support.storage import holding
-from support.tasks import finish
+from support.tasks import configure, finish
 
 from satchel.tasks.actions import cancel_task, continue_task, retry_task
 from satchel.tasks.config import tasks_folder
@@ -35,13 +35,14 @@ def test_sessions_recall_why_and_usage_reach_the_runs(db, repo, run, model, satc
     assert "task1-run1" in why and "Add the pelican tax" in why
 
 
-def test_runs_that_were_done_elsewhere_arrive_with_the_next_command(db, run, satchel, monkeypatch):
-    with monkeypatch.context() as elsewhere:
-        elsewhere.setattr("satchel.tasks.worker.run.copy_runs", lambda db, task: None)
-        run("$ touch one")
-    assert names(satchel) == []
-    satchel("task", "list")
+def test_runs_from_before_an_upgrade_or_from_elsewhere_become_sessions(db, run, satchel, monkeypatch):
+    monkeypatch.setattr("satchel.tasks.worker.run.copy_runs", lambda db, task: None)
+    run("$ touch one")
     assert names(satchel) == ["task1-run1"]
+    run("$ touch two")
+    assert names(satchel) == ["task1-run1"]  # only the first listing opens the task database
+    satchel("task", "list")
+    assert names(satchel) == ["task1-run1", "task2-run1"]
 
 
 def test_a_secret_is_never_shown_and_is_kept_only_while_a_run_needs_it(db, repo, add, model, satchel, home):
@@ -115,3 +116,16 @@ def test_a_task_follows_its_project_when_that_moves(db, repo, run, satchel, monk
     assert "Pelican" not in satchel("task", "show", 1, "--json").stdout
     continue_task(db, 1, "$ cp one two")
     assert (finish(db, 1).state, names(satchel)) == ("done", ["task1-run2"])
+
+
+def test_a_kept_worktree_and_a_later_task_follow_a_moved_project(db, repo, run, add, satchel, monkeypatch):
+    run("$ touch one")
+    configure('setup = "false"')
+    assert run("$ touch two").worktree
+    configure("")
+    monkeypatch.chdir(moved := repo.rename(repo.with_name("store")))
+    satchel("sessions")
+    retry_task(db, 2)
+    assert f"of {moved}." in finish(db, 2).message
+    later = finish(db, add("$ cp one three", moved, after=[1]).id)
+    assert git(moved, "diff", "--name-only", "main", later.branch).split() == ["one", "three"]

@@ -15,7 +15,7 @@ _AGENT = ("anthropic", "openai", "prompt_toolkit", "markdownify")
 MODULES = {
     "meaning": ("onnxruntime", "numpy", "huggingface_hub"),
     "agent": _AGENT,
-    "tasks": (*_AGENT, "dbos", "acp", "jinja2"),
+    "tasks": (*_AGENT, "dbos", "acp"),
 }
 
 

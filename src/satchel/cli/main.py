@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -93,8 +94,23 @@ def satchel(ctx: click.Context) -> None:
 
         for fault in faults(root):
             _say(fault, ctx.obj)
+    if ctx.invoked_subcommand in (*JOBS["Past sessions"], "usage"):
+        _copy_earlier_runs()
     if ctx.invoked_subcommand is None:
         ctx.invoke(import_module("satchel.cli.brief").command)
+
+
+def _copy_earlier_runs() -> None:
+    """Tasks that an earlier Satchel ran become sessions, once. Any fault is left for `satchel task` to explain."""
+    from satchel.tasks.config import has_uncopied_runs
+
+    with suppress(SatchelError, OSError):
+        if has_uncopied_runs():
+            from satchel.cli.extras import require_extra
+            from satchel.cli.task import open_database
+
+            require_extra("task", "tasks")
+            open_database()
 
 
 def run(args: list[str]) -> int:

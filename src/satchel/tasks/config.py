@@ -18,6 +18,7 @@ from satchel.base.project import folder_key, satchel_folder
 Positive = Annotated[float, Meta(gt=0, le=1_000_000)]
 
 OUTSIDE_WINDOW = 100_000  # assumed until an outside agent has said how large its window is
+COPIED = "copied-"  # opens the name of a file whose time says when a database's runs were last copied to the logs
 _SMALLEST_WINDOW = 4000
 
 _SECRETS = (
@@ -72,6 +73,10 @@ class Settings(Struct, frozen=True):
         raise ValueError(f'tasks.window is not a number of tokens from {_SMALLEST_WINDOW} up, such as "50k"')
 
     @property
+    def has_trackers(self) -> bool:
+        return bool(self.github or self.linear or self.trello)
+
+    @property
     def window_tokens(self) -> int | None:
         return None if self.window is None else parse_tokens(str(self.window))
 
@@ -117,6 +122,12 @@ def database_url() -> str:
 def has_database() -> bool:
     """Whether tasks have been used here. Asking makes nothing, and needs no extra."""
     return bool(database_url()) or (satchel_folder("data") / "tasks" / "tasks.db").exists()
+
+
+def has_uncopied_runs() -> bool:
+    """Whether this machine's own database has never been copied to the logs, as after an upgrade."""
+    folder = satchel_folder("data") / "tasks"
+    return (folder / "tasks.db").exists() and not any(folder.glob(f"{COPIED}*")) and not database_url()
 
 
 def worktree_folders() -> list[Path]:

@@ -9,7 +9,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.project import Project, find_project
 from satchel.history.sessions import open_log
 from satchel.log.store import Log, Session
-from satchel.tasks.config import tasks_folder
+from satchel.tasks.config import COPIED, tasks_folder
 from satchel.tasks.git.remotes import clone_path, own_checkout
 from satchel.tasks.store.database import Database
 from satchel.tasks.store.queries import get_run, get_task, last_position, replay
@@ -53,19 +53,16 @@ def copy_into(log: Log, db: Database, task: Task) -> None:
 
 def copy_recent(db: Database) -> None:
     """Also the runs that another machine did, or an earlier Satchel. A log that is not usable is tried again later."""
-    stamp = tasks_folder() / f"copied-{sha256(str(db.url).encode()).hexdigest()[:12]}"
+    stamp = tasks_folder() / f"{COPIED}{sha256(str(db.url).encode()).hexdigest()[:12]}"
     began, is_whole = time.time(), True
-    for task in tasks_with_events(db, stamp.stat().st_mtime - _CLOCK_SLACK if stamp.exists() else 0):
+    since = stamp.stat().st_mtime - _CLOCK_SLACK if stamp.exists() else 0
+    changed = "SELECT id FROM tasks WHERE updated > :since AND EXISTS (SELECT 1 FROM events WHERE task = id)"
+    for (task,) in db.rows(changed, since=since):
         try:
-            copy_runs(db, task.id)
+            copy_runs(db, task)
         except SatchelError:
             is_whole = False
     if is_whole:
         with suppress(OSError):
             stamp.touch()
             os.utime(stamp, (began, began))
-
-
-def tasks_with_events(db: Database, since: float = 0) -> list[Task]:
-    query = "SELECT * FROM tasks WHERE updated > :since AND EXISTS (SELECT 1 FROM events WHERE task = id)"
-    return db.records(Task, query, since=since)

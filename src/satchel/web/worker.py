@@ -17,7 +17,7 @@ def working(site: Site, say: Callable[[str], object]) -> Iterator[None]:
     stopping = threading.Event()
 
     def start() -> bool:
-        if wanted := _has_trackers() or (has_database() and bool(site.db.value("SELECT max(id) FROM tasks"))):
+        if wanted := user_settings().has_trackers or _has_tasks(site):
             from satchel.tasks.worker.engine import Worker
 
             stack.enter_context(Worker(yes=site.yes, say=say))
@@ -47,6 +47,5 @@ def working(site: Site, say: Callable[[str], object]) -> Iterator[None]:
             waiting.join()
 
 
-def _has_trackers() -> bool:
-    settings = user_settings()
-    return bool(settings.github or settings.linear or settings.trello)
+def _has_tasks(site: Site) -> bool:
+    return has_database() and bool(site.db.value("SELECT max(id) FROM tasks"))

@@ -52,6 +52,11 @@ def own_checkout(task: Task) -> Project | None:
     return project if (project := find_project(root)).git_dir and project.root == root else None
 
 
+def origin(task: Task) -> str:
+    """Where its branches are now."""
+    return task.remote or (str(checkout.root) if (checkout := own_checkout(task)) else task.repo)
+
+
 def cached_clone(remote: str) -> Path:
     """This machine's bare clone, which all tasks of that remote share."""
     clone = clone_path(remote)

@@ -71,11 +71,6 @@ class Task(Struct, frozen=True):
         return f"{self.state}: {self.problem}" if self.problem else self.state
 
     @property
-    def origin(self) -> str:
-        """Where its branches are."""
-        return self.remote or self.repo
-
-    @property
     def has_begun(self) -> bool:
         return bool(self.worktree or self.head)
 

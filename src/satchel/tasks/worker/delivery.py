@@ -9,6 +9,7 @@ from satchel.base.remote.github import GitHub, github_token, repository_name
 from satchel.base.remote.http import RemoteError
 from satchel.base.text import one_line, shorten
 from satchel.tasks.git.pulls import description, open_or_update
+from satchel.tasks.git.remotes import origin
 from satchel.tasks.git.worktree import Worktree
 from satchel.tasks.store.queries import get_run, list_runs
 from satchel.tasks.store.records import RunError
@@ -125,7 +126,7 @@ def _publish(lease: Lease, worktree: Worktree) -> str:
     save(lease, worktree, pushed=True)
     if repo := repository_name(task.remote):
         return _pull_request(lease, repo)
-    return f"The work is on the branch {task.branch} of {task.origin}."
+    return f"The work is on the branch {task.branch} of {origin(task)}."
 
 
 def _pull_request(lease: Lease, repo: str) -> str:

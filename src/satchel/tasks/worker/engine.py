@@ -51,7 +51,7 @@ class Worker:
         self, *, yes: bool = False, only: int | None = None, say: Callable[[str], object] = lambda line: None
     ) -> None:
         self.settings, self.only, self.say = user_settings(), only, say
-        if only is None and (self.settings.github or self.settings.linear or self.settings.trello):
+        if only is None and self.settings.has_trackers:
             require_opt_in(yes)
         # Two processes under one id would run a step twice at once.
         self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"

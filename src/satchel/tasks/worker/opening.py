@@ -9,6 +9,7 @@ from satchel.base.budget import Budget
 from satchel.base.masking import mask
 from satchel.brief.handoff import handoff
 from satchel.log.events import Call, Prompt
+from satchel.tasks.git.remotes import origin
 from satchel.tasks.git.worktree import Worktree
 from satchel.tasks.store.queries import list_runs, load_run, predecessors, task_diff
 from satchel.tasks.store.records import OPENING
@@ -62,8 +63,8 @@ def _handoffs(lease: Lease, budget: int, opener: Callable[[str], str]) -> list[s
         runs = list_runs(lease.db, other.id)
         run = next((run for run in reversed(runs) if run.seconds and run.ended), runs[-1])
         session = load_run(lease.db, run, lease.log)
-        here = other.origin == lease.task.origin
-        where = "is in this worktree already" if here else f"is on the branch {other.branch} of {other.origin}"
+        here = origin(other) == origin(lease.task)
+        where = "is in this worktree already" if here else f"is on the branch {other.branch} of {origin(other)}"
         title = f"# Task {other.id} came before this one: {other.title}\nIt is done, and its result {where}.\n"
         room = budget // len(earlier) - tokens.count(title) - 2
         if room < _SMALLEST_HANDOFF:

@@ -35,6 +35,7 @@ _STOPS: dict[RunState, Literal["completed", "error", "interrupted"]] = {
     "cancelled": "interrupted",
 }
 _LOOK_SECONDS, _LOOKING_SHARE = 1, 0.02  # between looks at the files, and the most of its time that these take
+_LONGEST_PAUSE = 15  # seconds between those looks, however slow one was
 _TIME_KEPT = 15  # seconds between records of how long the agent has worked
 _COPY_SECONDS = 2  # between copies of new events to the project's log
 _HISTORY_SHARE = 3  # the opening takes at most a third of the window
@@ -93,7 +94,8 @@ def work_step(lease: Lease, worktree: Worktree) -> None:
                 save(lease, worktree, tree=now, seconds=start - began)
             elif start - began > lease.run.seconds + _TIME_KEPT:
                 lease.write(seconds=start - began)
-            due, tree = start + (time.monotonic() - start) / _LOOKING_SHARE, now
+            pause = min((time.monotonic() - start) / _LOOKING_SHARE, _LONGEST_PAUSE)
+            due, tree = time.monotonic() + pause, now
 
     with repeating(_LOOK_SECONDS, checkpoint):
         outcome = _call_agent(lease, worktree, conflicts)

@@ -10,7 +10,8 @@ from satchel.base.errors import SatchelError
 from satchel.base.git import GitError
 from satchel.log.store import clean
 from satchel.tasks.config import project_commands, worktree_folders
-from satchel.tasks.git.remotes import cached_clone, own_checkout
+from satchel.tasks.git.remotes import cached_clone, origin, own_checkout
+from satchel.tasks.git.repos import ask
 from satchel.tasks.git.worktree import Worktree
 from satchel.tasks.store.database import Database
 from satchel.tasks.store.queries import predecessors, task_on
@@ -28,6 +29,8 @@ def open_worktree(lease: Lease) -> Worktree:
     # Another worker's data folder may be in sight, on a shared disk, but its clone is not ours.
     is_ours = any(map(root.is_relative_to, worktree_folders()))
     old = Worktree(root, task.remote) if is_ours and (root / ".git").exists() else None
+    if old and (checkout := own_checkout(task)) and checkout.root != Path(task.repo):
+        ask(checkout.root, "worktree", "repair", str(root))  # it still points at where the project was
     try:
         worktree = old if old and not lease.moved else _new_worktree(lease, old)
     except GitError as error:
@@ -56,14 +59,14 @@ def fetch(lease: Lease, worktree: Worktree) -> None:
         raise unreachable(task, error) from error
     if not (base := next(filter(worktree.tip, candidates), "")):
         step = f"Push or create it, then run `satchel task retry {task.id}`; or add the task again with --base."
-        raise RunError("repository", f"{task.origin} has no branch {candidates[-1]}. {step}")
+        raise RunError("repository", f"{origin(task)} has no branch {candidates[-1]}. {step}")
     if base != task.base:
         lease.update_task(base=base)
 
 
 def same_repository(db: Database, task: Task) -> list[Task]:
     """The predecessors whose commits it builds on, and which are not merged yet."""
-    return [other for other in predecessors(db, task.id) if other.origin == task.origin and other.state != "merged"]
+    return [other for other in predecessors(db, task.id) if origin(other) == origin(task) and other.state != "merged"]
 
 
 def commands(task: Task, worktree: Worktree) -> tuple[str, str]:
@@ -95,7 +98,7 @@ def unreachable(task: Task, error: GitError) -> RunError:
     step = (
         f"Check its name, and this machine's git credentials or GITHUB_TOKEN; then run `satchel task retry {task.id}`."
     )
-    return RunError("repository", f"{task.origin} cannot be read: {str(error).rstrip('.')}. {step}")
+    return RunError("repository", f"{origin(task)} cannot be read: {str(error).rstrip('.')}. {step}")
 
 
 def _new_worktree(lease: Lease, old: Worktree | None) -> Worktree:
