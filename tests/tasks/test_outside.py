@@ -65,7 +65,7 @@ def test_messages_are_told_apart_by_their_ids_and_a_repeated_usage_counts_once()
 
 def test_a_limit_stops_an_outside_agent_and_its_work_is_delivered(db, add):
     configure("max_cost = 0.1")
-    task = finish(db, add("touch one; sleep 60", agent=AGENT).id)
+    task = finish(db, add("sleep 600", agent=shlex.join(["sh", "-c", f"touch one; exec {AGENT}"])).id)
     assert (task.status, task.cost) == ("failed: limit", 0.25)
     assert task.head
 

@@ -137,6 +137,14 @@ def test_an_edit_that_does_not_parse_is_kept(repo, satchel, monkeypatch):
     assert "Write model." in satchel("plan", "edit", 1).stdout
 
 
+def test_a_file_that_is_copied_to_another_repository_starts_there_too_and_once(db, repo, satchel, tmp_path):
+    web = init_repo(tmp_path / "web", {"cart.js": ""})
+    for folder in (repo, web, repo):
+        (folder / "plan.toml").write_text(PLAN)
+        satchel("plan", "start", folder / "plan.toml", "model", "--yes")
+    assert [task.repo for task in list_tasks(db)] == [str(web), str(repo)]
+
+
 def started(db, satchel, repo):
     """The plan's first task is done, and its second waits for a third."""
     text = PLAN.replace('["model"]', '["model", "slow"]') + '[[task]]\nname = "slow"\nrepo = "."\nprompt = "Wait"\n'

@@ -214,6 +214,24 @@ def test_cancel_stops_the_command_and_keeps_the_work(db, add, model):
     assert task.state == "cancelled" and task.worktree in task.message and "one" in task_diff(db, 1)
 
 
+def test_one_slow_look_at_the_files_does_not_put_off_the_next(db, add, model, monkeypatch):
+    for name, value in {"_LOOK_SECONDS": 0.1, "_LOOKING_SHARE": 1e-9, "_LONGEST_PAUSE": 0}.items():
+        monkeypatch.setattr(f"satchel.tasks.worker.run.{name}", value)
+    model.script = lambda request: Turn("Late", delay=600)
+    add("Think")
+    lease = take(db, 1)
+    thread = threading.Thread(target=perform, args=(lease, work_step))
+    thread.start()
+    try:
+        wait_for(lambda: model.requests)
+        for name in ("first.py", "second.py"):
+            Path(lease.task.worktree, name).touch()
+            wait_for(lambda name=name: name in task_diff(db, 1))
+    finally:
+        lease.stopping.set()
+        thread.join()
+
+
 @pytest.mark.parametrize("same_machine", [True, False])
 def test_a_moved_run_carries_on_and_its_old_worker_is_fenced_off(db, github, add, model, monkeypatch, same_machine):
     configure("takeover_seconds = 1")

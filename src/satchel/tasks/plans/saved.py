@@ -108,13 +108,26 @@ def _revise_started(db: Database, plan: int, old: Plan, new: Plan) -> None:
 
 
 def import_plan(db: Database, path: Path) -> SavedPlan:
-    """Store a plan from a file. It replaces the newest plan with the same request, so that no task starts twice."""
+    """Store a plan from a file. It replaces the newest with that request and repository, so no task starts twice."""
     if path.stat().st_size > LONGEST_PLAN * 4:
         raise SatchelError(f"{path} is over {LONGEST_PLAN:,} characters. Split the plan.")
-    text = read_text(path)
-    request = parse_plan(text).request
-    same = db.value("SELECT max(id) FROM plans WHERE request IN (:typed, :safe)", typed=request, safe=mask(request))
-    return save_plan(db, text, same, folder=str(path.absolute().parent))
+    text, folder = read_text(path), str(path.absolute().parent)
+    request, places = parse_plan(text).request, _places(text, folder)
+    alike = "SELECT * FROM plans WHERE request IN (:typed, :safe) ORDER BY id DESC"
+    for old in db.records(SavedPlan, alike, typed=request, safe=mask(request)):
+        old_places = _places(old.text, old.folder)
+        if not places or not old_places or places & old_places:
+            return save_plan(db, text, old.id, folder=folder)
+    return save_plan(db, text, folder=folder)
+
+
+def _places(text: str, folder: str) -> set[str]:
+    """A plan's repositories, or none if that cannot be told, as when one has moved."""
+    repos = {task.repo for task in parse_plan(text).tasks}
+    try:
+        return {find_repository(repo, within=folder).place for repo in repos}
+    except SatchelError:
+        return set()
 
 
 @atomic
