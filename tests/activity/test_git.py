@@ -4,6 +4,9 @@ from support.steps import ran
 from satchel.activity.steps import Commit
 
 CONFLICT = "CONFLICT (content): Merge conflict in cart.py\n"
+FETCHED = "   1a2b3c4..5d6e7f8  main       -> origin/main\n"
+SENT = "   5d6e7f8..9a8b7c6  fix -> fix\n"
+REJECTED = " ! [rejected]        main -> main (fetch first)\nerror: failed to push some refs to 'host:shop'\n"
 
 
 @pytest.mark.parametrize(
@@ -28,10 +31,24 @@ def test_commits(line, output, commits):
         ("git push | tail", "", "unknown"),
         ("git push 2>&1 | tail -1", "   1a2b3c4..5d6e7f8  fix -> fix", "ok"),
         ("git push 2>&1 | tail", "error: failed to push some refs", "failed"),
+        ("git pull && git push 2>&1 | head -0", f"From host:shop\n{FETCHED}", "unknown"),
+        ("git pull 2>&1 | tail -1; git push -q | cat", FETCHED, "unknown"),
+        (
+            "git fetch origin main:main; git push -q | cat",
+            "From host:shop\n   1a2b3c4..5d6e7f8  main -> main",
+            "unknown",
+        ),
+        ("git push || (git pull -r && git push)", f"{REJECTED}From host:shop\n{FETCHED}To host:shop\n{SENT}", "ok"),
+        ("git push origin fix main | cat", f"To host:shop\n{SENT}{REJECTED}", "failed"),
     ],
 )
 def test_pushes(line, output, push):
     assert ran(line, output).git.push == push
+
+
+def test_what_a_pull_fetched_is_no_sign_of_a_push_that_was_never_reached():
+    step = ran("git pull && pytest && git push", f"From host:shop\n{FETCHED}1 failed in 0.1s", 1)
+    assert step.git.push == "unknown"
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,13 @@ from satchel.activity.checks.outputs import error_lines
         ("pytest; echo done", 0, "done", "unknown"),
         ("pytest &", 0, "", "unknown"),
         ("! pytest", 0, "", "unknown"),
+        ("! { pytest; }", 0, "", "unknown"),
+        ("set -e; ! { true; pytest; }; echo done", 0, "done", "unknown"),
+        ("time { pytest; } | tail", 0, "1 failed in 0.1s", "failed"),
+        ("pytest -k version", 1, "1 failed", "failed"),
+        ("cargo test help", 101, "", "failed"),
+        ("go help test", 0, "", ""),
+        ("python manage.py help test", 0, "", ""),
         ("true || pytest", 0, "", "unknown"),
         ("(pytest) | tail", 0, "", "unknown"),
         ("(cd a && pytest && echo ok) | tail", 0, "", "unknown"),
@@ -115,6 +122,7 @@ def test_verdicts(line, code, output, expected):
 FORMS = ["X && Y", "Y && X", "X || Y", "Y || X", "X; Y", "Y\nX", "X | cat", "( X )", "{ X; }", "X &\nY", "set -e; X; Y"]
 FORMS += ["if Y; then X; fi", "if X; then Y; fi", "for i in 1; do X; done", "f() { X; }", "X; Y; true", "X; echo $?"]
 FORMS += ["{ X; } || exit 1; Y", "( X ) && Y", "out=$( X )", "Y && { X; } > /dev/null | cat", "! ( X )"]
+FORMS += ["! { Y; X; }"]
 OTHERS = ["true", "false", "set -e", "set +e", "set -o pipefail", "exit 0", "wait"]
 
 

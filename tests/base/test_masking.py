@@ -59,6 +59,10 @@ def test_only_the_secret_goes(text):
         'eos_token = "<|endoftext|>"',
         "--- PASS: TestSanitize/keeps_U+00A0",
         "http://localhost:3000/users/@me",
+        r"  credentials: true,\n})\n```\n\n### Update",
+        r"SESSION_SECRET=<base64_32_char_session_secret>\n```\n\n**NPM",
+        r"GITHUB_TOKEN: ***\\n2026-07-13T19:42:31.1315200Z",
+        r"_ => bail!(\"unexpected token: {token:?}\"),\n285:",
     ],
 )
 def test_code_comes_back_as_it_was(line):
@@ -70,3 +74,8 @@ def test_the_standard_library_comes_back_as_it_was():
     for name in ["tokenize.py", "netrc.py", "getpass.py", "smtplib.py", "shlex.py", "email/_header_value_parser.py"]:
         text = (library / name).read_text(encoding="utf-8")
         assert mask(text) == text, name
+
+
+@pytest.mark.parametrize("text", ["the last word is password=\v", "the password=\v\v  k#9Zq@x!7Lm"])
+def test_a_blank_that_only_python_knows_is_no_value(text):
+    assert mask(text) == text

@@ -232,5 +232,7 @@ def test_a_quota_is_shown_as_recorded_and_only_until_it_resets(repo, usage, satc
         now, session = time.time(), log.start("codex", "one", str(repo))
         quotas = [(300, 10, now + 600), (300, 42, now + 600), (10_080, 99, now - 5)]
         log.append(session, [Quota(minutes=m, used=u, resets=r, time=now - 99 + u) for m, u, r in quotas])
+        for number in range(12):  # later sessions of another harness do not hide it
+            log.append(log.start("claude", f"later{number}", str(repo)), [Usage(request=str(number), time=now)])
     assert [(one["harness"], one["used"]) for one in usage()["quotas"]] == [("codex", 42)]
     assert "codex: 42% of the 5h allowance was used" in satchel("usage").stdout

@@ -152,3 +152,18 @@ def test_a_text_that_is_also_one_of_the_log_s_own_words_breaks_nothing(story, sa
     satchel("sessions")
     satchel("forget", "--text", input="prompt")
     assert "> My [masked secret]." in satchel("brief").stdout
+
+
+@pytest.mark.parametrize("words", [["aaaaaaaa:e0"], ["e0", "--session", "a"], ["aaaaaaaa:e1", "--session", "b"]])
+def test_a_reference_to_nothing_or_to_two_sessions_removes_nothing(story, repo, satchel, words):
+    story.prompt("Quince.")
+    Story(repo, "b").prompt("Medlar.")
+    satchel("sessions")
+    before = texts()
+    assert (satchel("forget", *words).returncode, texts()) == (2, before)
+
+
+def test_a_session_whose_name_reads_as_a_reference_can_be_forgotten(repo, satchel):
+    with Log(find_project().log_path) as log:
+        log.append(log.start("claude", "e1234567-89ab", str(repo)), [Prompt(text="Quince.", key="one")])
+    assert (satchel("forget", "e1234567").stdout, holding("quince")) == ("Forgot 1 event.\n", [])

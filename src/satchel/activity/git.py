@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from satchel.activity.shell.commands import Command
 from satchel.activity.shell.effects import git_words
@@ -13,6 +14,8 @@ _TELLING = {*_OPERATIONS, "commit", "push", "pull", "checkout", "switch", "reset
 _COMMITTED = r"(?m)^\[([^\s\]]+|detached HEAD)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)"
 _NOT_PUSHED = r"error: failed to push|! \[(?:remote )?rejected\]|fatal: .*(?:upstream|remote|access|Authentication)"
 _PUSHED = r"(?m)^ ?[ *+]? *(?:\[new branch\]|\w+\.\.\.?\w+) .* -> |^Everything up-to-date"
+# A fetch reports its refs in the same form: below "From", and as a rule into a remote's branch of the same name.
+_FETCHED = r"(?m)^From \S+(?:\n .*)*|(?<= )(\S+) +-> [\w.-]+/\1(?!\S)"
 # What git says when it stops, and what `git status` says until the work is finished or given up.
 _STOPPED = {
     "rebase": ("git rebase --continue", "rebase in progress"),
@@ -38,8 +41,7 @@ def git_facts(found: Sequence[Command], outcome: str, output: str) -> Git | None
             facts.commits += _commits(command, words, output, went_well=went_well)
             facts.ended += ["merge", "cherry-pick", "revert"] if facts.commits else []
         elif name == "push" and {"-n", "--delete", "-d", "--tags"}.isdisjoint(words):
-            sent = went_well or holds(output, _PUSHED)
-            facts.push = "failed" if holds(output, _NOT_PUSHED) else "ok" if sent else "unknown"
+            facts.push = _last_push(output) or ("ok" if went_well else "unknown")
         elif name in ("checkout", "switch"):
             facts.branch = _branch(name, words, output, went_well=outcome == "ok") or facts.branch
         elif not name and (address := re.search(r"(?m)^https?://\S+/(?:pull|merge_requests)/(\d{1,9})\s*$", output)):
@@ -48,6 +50,16 @@ def git_facts(found: Sequence[Command], outcome: str, output: str) -> Git | None
         _note_progress(facts, name, words, output, has_conflicts=bool(conflicts), went_well=outcome != "failed")
     facts.conflicts = conflicts if facts.stopped else []
     return facts if facts != Git() else None
+
+
+def _last_push(output: str) -> Literal["ok", "failed", ""]:
+    """Git's last word stands, since a line may pull and try again."""
+    for line in reversed(re.sub(_FETCHED, "", output).split("\n")):
+        if re.search(_NOT_PUSHED, line):
+            return "failed"
+        if re.search(_PUSHED, line):
+            return "ok"
+    return ""
 
 
 def _note_progress(

@@ -111,6 +111,7 @@ def _with_runs(session: str | None, dry_run: bool) -> Iterator[None]:
 
 def _scope(target: str | None, name: str | None, before: float | None) -> tuple[str | None, int]:
     """The session, and the event's number or 0."""
+    from satchel.history.sessions import names_file
     from satchel.log.references import parse_reference
 
     if bool(target) == (before is not None) or name == "":
@@ -123,6 +124,10 @@ def _scope(target: str | None, name: str | None, before: float | None) -> tuple[
         return target or name, 0
     if not (named[0] or name):
         raise click.UsageError(f"Say which session, as in SESSION:e{named[1]}, since this cannot be undone.")
+    if name and named[0] and not name.startswith(named[0]) and not names_file(name):
+        raise click.UsageError(f"{target} is not in session {name}. Name the session once.")
+    if not named[1]:
+        raise click.UsageError("There is no e0, since events count from e1. For a whole session, give its name alone.")
     return name or named[0], named[1]
 
 

@@ -11,7 +11,9 @@ from satchel.log.store import Log, Session, named_sessions
 def parse_reference(text: str) -> tuple[str, int] | None:
     """The session's name, which may be empty, and the number. Brackets copied from a brief do no harm."""
     match = re.fullmatch(r"[\[`'\"]?(?:([^\s\[\]`'\"]{1,200}):)?e([0-9]{1,15})[\]`'\"]?[.,]?", text.strip())
-    return (match[1] or "", int(match[2])) if match else None
+    if not match or (not match[1] and len(match[2]) > 6):  # e1234567 is a session's name, or a commit's
+        return None
+    return match[1] or "", int(match[2])
 
 
 def reference(session: Session, number: int) -> str:

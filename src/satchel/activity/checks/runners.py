@@ -39,10 +39,11 @@ _TARGETS: dict[str, Kind] = {
     **dict.fromkeys(_names("build compile assemble package"), "build"),
 }
 _NOT_A_RUN = _names(
-    "--help -h help --version version -V --collect-only --co --list -list --list-tests --listTests --dry-run --watch "
-    "--watchAll --init linters --no-run --show-config --showConfig --print-config --fixtures --markers --setup-plan "
+    "--help -h --version -V --collect-only --co --list -list --list-tests --listTests --dry-run --watch "
+    "--watchAll --init --no-run --show-config --showConfig --print-config --fixtures --markers --setup-plan "
     "--show-only --notest --exit-zero --clearCache --print --print=sysroot --explain -vV -dumpversion -dumpmachine"
 )
+_ASKING = _names("help version linters")  # as subcommands; further on, these may name a test
 _NO_RUN_OF = {"make": "-n", "just": "-n", "ninja": "-t", "ctest": "-N", "tsc": "-v", "eslint": "-v", "tox": "-l"}
 # A target with one of these in its name prepares a check, or tidies up after it.
 _AROUND_A_CHECK = _names(
@@ -81,6 +82,8 @@ def kind_of(words: Words) -> Kind | None:
         if not program.endswith(_SCRIPTS):
             return None
     if not _NOT_A_RUN.isdisjoint(words) or _NO_RUN_OF.get(program) in words:
+        return None
+    if any(word in _ASKING and before not in _SELECTORS and before != "test" for before, word in pairwise(words)):
         return None
     names = [word for word in words[1:] if not word.startswith("-")]
     if program.rstrip("0123456789.") in _INTERPRETERS:

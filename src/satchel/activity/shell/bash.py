@@ -33,7 +33,7 @@ def parse(line: str) -> list[Unit]:
     root = Parser(_grammar()).parse(line[:LONGEST].encode("utf-8", "replace")).root_node
     units = reader.script(root)
     # Of a line that was not all understood, the exit status says nothing.
-    return [Unit("branch", body=units)] if root.has_error or len(line) > LONGEST else units
+    return [Unit("branch", body=units)] if root.has_error or reader.is_misread or len(line) > LONGEST else units
 
 
 @cache
@@ -56,6 +56,7 @@ def _text(node: "Node") -> str:
 class _Reader:
     def __init__(self) -> None:
         self.documents: list[tuple[str, str]] = []  # each as it was written, and its text
+        self.is_misread = False
 
     def without_documents(self, line: str) -> str:
         """The grammar loses its way where a pipe or a `;` follows `<<EOF`, so it is given a file to read instead."""
@@ -106,6 +107,9 @@ class _Reader:
                 self._redirect(unit, child)
             else:
                 unit.words.append(self._word(unit, child))
+        if unit.words[:1] in (["{"], ["}"]) or unit.words[:2] == ["time", "{"]:
+            self.is_misread = True  # after `!` or `time`, the grammar takes a group's braces for words
+            unit.words = [word for word in unit.words if word not in ("{", "}")]
         return unit
 
     def _redirect(self, unit: Unit, node: "Node") -> None:

@@ -26,6 +26,8 @@ _CODE = (
 _AFTER_QUOTE = (
     r"(?:[,;:.)}\]\\\"'`]|/?>)*$|[)}\]\"']*[,;](?:\\?[\"'{\[]|\w+[:=])|[,;)}\]]*\\[nr]|\)*\.[a-z]{3}|[)}\]]{2}"
 )
+# In JSON a line ends with `\n`, so these would run on into the next line, and the whole would look random.
+_LINE_OF_CODE = r"(?:true|false|null|\*{3}|<[\w-]+>|(?:\{\w*:)?[?#]\}\\*\"\)*)[,;]?\\+[rn]"
 # A bare value ends at the next field of a query or a connection string, or with the string around it.
 _BARE_END = r"[&;,][A-Za-z][a-z_]{2,}(?:[A-Z][a-z]+)?=|</\w|\\n[A-Z_]{3,}=|(?:\\n)?(?:\\?[\"'`][,;)}\]]*|[,;])?$"
 
@@ -33,6 +35,8 @@ _BARE_END = r"[&;,][A-Za-z][a-z_]{2,}(?:[A-Z][a-z]+)?=|</\w|\\n[A-Z_]{3,}=|(?:\\
 def secret_at(data: bytes, lead: int, start: int, place: Place) -> tuple[int, int] | None:
     """The span of the value that begins at `start`, if it is a secret. What announced it begins at `lead`."""
     if data[start - 1 : start + 1] == b"::":  # a scope, as in Token::Comma
+        return None
+    if data[start : start + 1].isspace():  # a vertical tab, which RE2 does not count as a blank
         return None
     run = data[start : start + _JUDGED].split(None, 1)[0].decode("latin-1")  # so that characters count as bytes
     if place == "setting":
@@ -47,6 +51,8 @@ def secret_at(data: bytes, lead: int, start: int, place: Place) -> tuple[int, in
 @lru_cache(maxsize=4096)
 def _secret_in(run: str, place: Place) -> tuple[int, int] | None:
     if place not in ("sure", "url") and (len(run) < 8 or re.fullmatch(_PLAINLY_CODE, run)):
+        return None
+    if re.match(_LINE_OF_CODE, run):
         return None
     if place == "url":
         host = re.match(r"(?!\d+[/?\"'])(.{3,100}?)@[\w.$\[{%<-][\w.${}\]>-]*(?:[:/?,\"'`)\\]|$)", run)

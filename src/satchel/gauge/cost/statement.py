@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from satchel.log.events import Quota, Usage
 from satchel.log.store import Log, Session
 from satchel.log.tables.requests import unmetered
 
-_RECENT = 10  # sessions, in which the latest quota is looked for
+_RECENT = 10  # of the sessions that record a quota, in which the latest is looked for
 
 
 class Row(Total):
@@ -110,7 +111,7 @@ class Statement:
     def _add_quotas(self, log: Log, tallies: Sequence[Tally]) -> None:
         for one in tallies:
             self._quotas[one.harness] += one.quotas
-        for session in log.sessions()[:_RECENT]:
+        for session in islice((one for one in log.sessions() if log.holds(one, Quota)), _RECENT):
             self._quotas[session.harness] += [e for e in log.events(session, [Quota]) if isinstance(e, Quota)]
 
     def _add_pull_requests(self, spends: list[Spend], log: Log, root: Path, prefix: str) -> None:
