@@ -12,7 +12,6 @@ from support.storage import all_text, holding, put_release_log, sql, texts
 
 from satchel.base.project import find_project
 from satchel.history import notes
-from satchel.log import store
 from satchel.log.events import Prompt
 from satchel.log.store import Log
 from satchel.log.upkeep import migration
@@ -100,7 +99,7 @@ def test_a_damaged_log_of_an_older_format_keeps_its_sources_and_proposals(repo, 
 def test_a_hook_copies_a_large_old_log_a_piece_at_a_time_and_reads_it_meanwhile(repo, monkeypatch):
     path = put_release_log()
     before, hooks = path.read_bytes(), 0
-    monkeypatch.setattr(store, "_HURRIED_COPY", 0)
+    monkeypatch.setattr("satchel.log.file._HURRIED_COPY", 0)
     monkeypatch.setattr(migration, "_PIECE", 50_000)
     while path.read_bytes() == before:
         with Log(path, timeout=1) as log:

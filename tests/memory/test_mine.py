@@ -52,6 +52,13 @@ def test_a_repeated_rule_comes_first_and_each_reference_opens(repo, mine, satche
     assert mine() == []
 
 
+def test_a_shouted_rule_is_proposed_calmly_and_quoted_as_typed(repo, mine):
+    sessions(repo, "a")[0].prompt("never force-push a release branch!!!!!")
+    (proposal,) = mine()
+    assert proposal["text"] == "never force-push a release branch."
+    assert proposal["sources"][0]["quote"].endswith("branch!!!!!")
+
+
 def test_a_follow_up_that_recurs_and_a_rule_that_was_reversed(repo, mine):
     first, second = sessions(repo, "ab")
     first.prompt().prompt("ok, also update the changelog before you tag pls")

@@ -25,3 +25,11 @@ def git(folder: Path, *args: str, timeout: float = 60, env: Mapping[str, str] | 
         reason = " ".join((done.stderr or done.stdout).decode("utf-8", "replace").split())
         raise GitError(f"git {args[0]} failed: {reason}")
     return done.stdout.decode("utf-8", "surrogateescape")
+
+
+def ask(folder: Path, *args: str, timeout: float = 60) -> str:
+    """Git's answer to a question, without its last line break, or nothing if it has none."""
+    try:
+        return git(folder, *args, timeout=timeout).removesuffix("\n")
+    except GitError:
+        return ""

@@ -76,6 +76,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def when(moment: float) -> str:
+    """The local date and minute."""
+    return f"{datetime.fromtimestamp(min(moment, 1e10)):%Y-%m-%d %H:%M}" if moment > 0 else "undated"
+
+
 def epoch(stamp: object) -> float:
     """Seconds since 1970 for an ISO 8601 time, or 0 for anything else."""
     try:

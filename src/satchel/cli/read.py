@@ -19,12 +19,12 @@ def command(name: str | None, markdown: bool, as_json: bool) -> None:
     """Read a conversation, with each tool call folded to a line."""
     import sys
 
+    from satchel.base.text import when
     from satchel.history.everywhere import open_anywhere
     from satchel.log.events import kind_of
     from satchel.log.references import reference
     from satchel.recall import conversation
     from satchel.recall.index.passages import CONVERSATION_OPENING
-    from satchel.recall.pages import when
 
     with open_anywhere(name) as (log, session):
         about, messages = conversation.overview(log, session), list(conversation.messages(log, session))

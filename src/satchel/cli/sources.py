@@ -9,7 +9,7 @@ import click
 
 from satchel.base.errors import NotFoundError, SatchelError
 from satchel.base.project import find_project
-from satchel.base.text import plural, printable
+from satchel.base.text import plural, printable, when
 from satchel.cli.options import json_option, print_json
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def list_sources(as_json: bool) -> None:
         return
     width = max(len(source.name) for source, _ in sized)
     for source, size in sized:
-        synced = time.strftime("synced %Y-%m-%d %H:%M", time.localtime(source.synced))
+        synced = f"synced {when(source.synced)}"
         extras = ", with private channels" * source.private_channels + ", with direct messages" * source.direct_messages
         place = f"{source.kind} {source.location}".strip() + extras
         state = "sync unfinished" if source.unfinished else synced

@@ -14,8 +14,9 @@ from satchel.brief.notes import changed_evidence, is_stale, make_note, note_line
 from satchel.history.sessions import open_log, open_session
 from satchel.log import notes
 from satchel.log.events import NoteKind
+from satchel.log.file import WAIT
 from satchel.log.references import parse_reference, reference
-from satchel.log.store import WAIT, Log, Session
+from satchel.log.store import Log, Session
 
 _WAIT = 2  # seconds for a busy log, before the note is printed instead
 

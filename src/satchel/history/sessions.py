@@ -19,9 +19,10 @@ from satchel.harnesses.transcript import Transcript, is_folder_name, modified
 from satchel.history.ingest import catch_up, continues
 from satchel.history.worktrees import was_worktree
 from satchel.log.events import Call, Prompt, Result
+from satchel.log.file import WAIT, explain
 from satchel.log.forget import LogSettings, discard, expire_backups, expire_output
 from satchel.log.notes import unbound
-from satchel.log.store import WAIT, Log, Session, bare_id, explain
+from satchel.log.store import Log, Session, bare_id
 from satchel.log.tables import cursors
 
 FILE_LOG_SECONDS = 7 * 86_400

@@ -15,7 +15,8 @@ from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up, wait_for
 from satchel.history.sessions import bind_notes, open_log
 from satchel.log.events import BRIEF_OPENING, Base, Event, Notice
-from satchel.log.store import Log, Session, explain
+from satchel.log.file import explain
+from satchel.log.store import Log, Session
 from satchel.log.tables import hook_texts
 
 LOCK_SECONDS = 1

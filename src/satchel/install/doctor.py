@@ -3,7 +3,6 @@
 import html
 import shutil
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import islice
 from typing import Literal
 
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 from satchel.base import saving
 from satchel.base.errors import SatchelError
 from satchel.base.project import Project, find_project
+from satchel.base.text import when
 from satchel.harnesses import registry
 from satchel.harnesses.hooks import Hooks
 from satchel.harnesses.settings.entries import Addition, Before
@@ -134,9 +134,9 @@ def _installation(setup: Setup, target: Target, entries: Installed) -> Finding:
 def _firing(project: Project, name: str, since: float, recent: list[Transcript]) -> Finding:
     runs = [outcome for outcome in trace.outcomes(project, name) if outcome.time >= since]
     if runs:
-        return Finding("firing", "ok", f"last at {_when(runs[-1].time)} ({runs[-1].event or 'unknown event'})")
+        return Finding("firing", "ok", f"last at {when(runs[-1].time)} ({runs[-1].event or 'unknown event'})")
     if recent and recent[0].modified > since:
-        detail = f"a session ran at {_when(recent[0].modified)}, after the install, and called no hook"
+        detail = f"a session ran at {when(recent[0].modified)}, after the install, and called no hook"
         return Finding("firing", "fault", detail, f"Restart `{name}`, and accept what it asks about trust and hooks.")
     return Finding("firing", "unknown", "no session has run since the install", f"Start `{name}` here.")
 
@@ -146,7 +146,7 @@ def _errors(project: Project, name: str) -> Iterator[Finding]:
     outcomes = trace.outcomes(project, name)
     for index, failure in enumerate(outcomes):
         if failure.error:
-            detail = f"{failure.event or 'A hook'} failed at {_when(failure.time)}: {failure.error}"
+            detail = f"{failure.event or 'A hook'} failed at {when(failure.time)}: {failure.error}"
             if any(not later.error and failure.event in ("", later.event) for later in outcomes[index:]):
                 yield Finding("errors", "ok", f"{detail} (it has worked since)")
             else:
@@ -162,7 +162,7 @@ def _delivery(project: Project, hooks: Hooks, since: float, recent: list[Transcr
         if not compacted:
             return Finding("brief", "unknown", "no recent session has been compacted")
         compaction, live = max(compacted, key=lambda pair: pair[0].time)
-        where = f"session {live.session.name}, compacted at {_when(compaction.time)}"
+        where = f"session {live.session.name}, compacted at {when(compaction.time)}"
         given = live.kept("brief")
         if not hooks.records_brief and given and given.after >= compaction.number:
             return Finding("brief", "ok", f"{where}: given to the plugin (the harness keeps no record of it)")
@@ -193,7 +193,3 @@ def _arrival(where: str, live: Live, briefs: list[Event]) -> Finding:
 def _last_compaction(log: Log, transcript: Transcript) -> tuple[Compaction, Live] | None:
     live = Live(log, catch_up(log, transcript), transcript)
     return (compaction, live) if isinstance(compaction := live.last(Compaction), Compaction) else None
-
-
-def _when(time: float) -> str:
-    return datetime.fromtimestamp(time).strftime("%Y-%m-%d %H:%M")

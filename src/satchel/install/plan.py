@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from satchel.base import paths, saving
 from satchel.base.errors import SatchelError
-from satchel.base.git import GitError, git
+from satchel.base.git import ask
 from satchel.base.masking import mask
 from satchel.base.project import Project, folder_key
 from satchel.base.text import plural, shorten
@@ -197,10 +197,7 @@ def _exclusion(setup: Setup, target: Target, files: list[Path]) -> list[Exclusio
 
 
 def _is_tracked(path: Path) -> bool:
-    try:
-        return bool(git(path.parent, "ls-files", "--", path.name))
-    except GitError:
-        return False
+    return bool(ask(path.parent, "ls-files", "--", path.name))
 
 
 def _plan(entries: Iterable[tuple[Addition, bool]]) -> Plan:

@@ -9,7 +9,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.project import Project
 from satchel.history.keeping.recovery import orphans
 from satchel.history.sessions import open_log
-from satchel.log.store import explain
+from satchel.log.file import explain
 from satchel.log.upkeep.repair import damage
 
 _NAMED = 3

@@ -72,7 +72,7 @@ def exit_outcome(code: int) -> Outcome:
     return "ok" if code == 0 else "killed" if code < 0 or code in _KILLED else "failed"
 
 
-def make_step(item: Arguments) -> Todo:
+def make_todo(item: Arguments) -> Todo:
     text = _first(item, ("content", "step", "subject", "description", "text", "title"))
     return Todo(text, _STATUS.get(str(item.get("status")), "pending"))
 

@@ -21,7 +21,7 @@ class Connection(sqlite3.Connection):
             return super().execute(sql, well_formed(values))
 
 
-def open_file(target: Path | str, timeout: float) -> sqlite3.Connection:
+def connect(target: Path | str, timeout: float) -> sqlite3.Connection:
     """A file, a URI, ":memory:", or "" for a database that is gone when it is closed."""
     # The default rollback journal stays: unlike a WAL database, this one opens where nothing may be written.
     uri = isinstance(target, str)
@@ -31,8 +31,8 @@ def open_file(target: Path | str, timeout: float) -> sqlite3.Connection:
     return db
 
 
-def open_read_only(path: Path, timeout: float) -> sqlite3.Connection:
-    return open_file(f"{path.absolute().as_uri()}?mode=ro", timeout)
+def connect_read_only(path: Path, timeout: float) -> sqlite3.Connection:
+    return connect(f"{path.absolute().as_uri()}?mode=ro", timeout)
 
 
 def create(path: Path) -> None:
@@ -45,7 +45,7 @@ def create(path: Path) -> None:
 
 def copy_of(db: sqlite3.Connection) -> sqlite3.Connection:
     """A copy that can be written, and is gone when it is closed."""
-    copy = open_file("", 0)
+    copy = connect("", 0)
     with closing(db):
         db.backup(copy)
     return copy

@@ -47,7 +47,7 @@ class Derived:
             path = self._folder and self._folder / "data.db"
             try:
                 db = database.prepare(
-                    database.open_file(path, timeout) if path and folder else self._private(path), schema
+                    database.connect(path, timeout) if path and folder else self._private(path), schema
                 )
             except sqlite3.DatabaseError as error:
                 _drop_if_damaged(folder, error)
@@ -61,10 +61,10 @@ class Derived:
 
     def _private(self, path: Path | None) -> sqlite3.Connection:
         if not (path and path.exists()):
-            return database.open_file(":memory:", 0)
+            return database.connect(":memory:", 0)
         if self._log.is_full:
-            return database.rehearse(database.open_file(path, 2))
-        return database.copy_of(database.open_read_only(path, 2))
+            return database.rehearse(database.connect(path, 2))
+        return database.copy_of(database.connect_read_only(path, 2))
 
     @contextmanager
     def _writing(self) -> Iterator[Path | None]:

@@ -76,7 +76,7 @@ def consult() -> Iterator[Forgotten]:
     if not os.path.exists(path := _path()):  # noqa: PTH110 (it never raises)
         yield Forgotten(None)
         return
-    with closing(database.open_file(path, 5)) as db:
+    with closing(database.connect(path, 5)) as db:
         with _explained(path):
             forgotten = Forgotten(db if database.version(db) else None)
         yield forgotten
@@ -113,7 +113,7 @@ def _path() -> Path:
 @contextmanager
 def _writing() -> Iterator[sqlite3.Connection]:
     database.create(path := _path())
-    with _explained(path), closing(database.prepare(database.open_file(path, 30), _SCHEMA)) as db:  # noqa: SIM117
+    with _explained(path), closing(database.prepare(database.connect(path, 30), _SCHEMA)) as db:  # noqa: SIM117
         with database.transaction(db):
             yield db
 

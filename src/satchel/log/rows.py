@@ -13,7 +13,7 @@ from satchel.log.database import damaged
 from satchel.log.events import Call, Event, Notice, kind_of
 
 E = TypeVar("E", bound=Event)
-Change = Callable[[str], str]
+Rewrite = Callable[[str], str]
 
 TOMBSTONE: list[Any] = ["forgotten", 0, "", ""]
 _decode = msgspec.json.Decoder(Event).decode
@@ -29,7 +29,7 @@ class Tombstone(msgspec.Struct, tag_field="kind", tag="forgotten"):
     number: int = 0
 
 
-def columns(event: Event, change: Change) -> list[Any]:
+def columns(event: Event, change: Rewrite) -> list[Any]:
     """Kind, time, data and text, with `change` made to each text."""
     bare = msgspec.structs.replace(event, text="", key="", number=0, undone=False, size=event.size or len(event.text))
     data = msgspec.to_builtins(bare)
@@ -39,7 +39,7 @@ def columns(event: Event, change: Change) -> list[Any]:
     return [kind_of(event), event.time, msgspec.json.encode(data).decode(), change(well_formed(event.text))]
 
 
-def changed(value: Any, change: Change) -> Any:
+def changed(value: Any, change: Rewrite) -> Any:
     """JSON with a change made to each text in it."""
     if isinstance(value, str):
         return change(value)
@@ -52,7 +52,7 @@ def _is_fixed(name: str, value: Any) -> bool:
     return name in FIXED and isinstance(value, str) and " " not in value
 
 
-def cleaner(scrub: Change) -> Change:
+def cleaner(scrub: Rewrite) -> Rewrite:
     """What is done to all text that is stored. SQLite's text functions stop at a NUL."""
     return lambda text: mask(scrub(text).replace("\0", "\ufffd"))
 
@@ -66,7 +66,7 @@ def decoded(number: int, key: str | None, undone: int, data: str, text: str) -> 
     return event
 
 
-def rewritten(event: E, change: Change) -> E:
+def rewritten(event: E, change: Rewrite) -> E:
     data, text = columns(event, change)[2:]
     return decoded(event.number, event.key, event.undone, data, text)  # type: ignore[return-value]
 
@@ -77,7 +77,7 @@ def moved(path: str, old: str, new: str) -> str:
 
 
 def relocate(event: E, old: str, new: str) -> E:
-    """Change the paths that say where an event took place. What was said and printed stays as it was."""
+    """Rewrite the paths that say where an event took place. What was said and printed stays as it was."""
     if isinstance(event, Call):
         event.cwd, event.paths = moved(event.cwd, old, new), tuple(moved(path, old, new) for path in event.paths)
         event.command = re.sub(rf"(?<![\w./-]){re.escape(old)}(?![\w.-])", lambda _: new, event.command)

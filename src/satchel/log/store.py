@@ -1,29 +1,22 @@
 """Sessions and their events in SQLite."""
 
 import re
-import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager
-from math import inf
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any
 
 import msgspec
 
 from satchel.base import masking
 from satchel.base.errors import SatchelError
 from satchel.base.project import places
-from satchel.log import database, forgotten, rows
+from satchel.log import forgotten, rows
 from satchel.log.events import BRIEF_OPENING, HANDOFF_OPENING, Base, Event, Notice, Prompt, Rewind, kind_of
+from satchel.log.file import WAIT, LogFile
 from satchel.log.rows import Tombstone
-from satchel.log.upkeep import migration
 
 _PAGE = 2000  # events a query, so that a long read never holds the lock against writers
 _THREAD = "session = ? AND data != '' AND ifnull(json_extract(nullif(data, ''), '$.agent'), '') = ?"
-WAIT = 30  # seconds for a busy log. Whoever waits less is in a hurry, and leaves long upkeep to a later command.
-_HURRIED_COPY = 0.3  # seconds
-
-T = TypeVar("T")
 
 
 class Session(msgspec.Struct, frozen=True):
@@ -41,74 +34,13 @@ class Session(msgspec.Struct, frozen=True):
         return f"{self.harness}:{self.native_id}"
 
 
-class Log:
+class Log(LogFile):
     """One project's log, or with no path a log in memory. Use it from one thread at a time."""
 
     def __init__(self, path: Path | None = None, *, timeout: float = WAIT) -> None:
-        self.path = path
-        self.writable = True  # if not, as in a sandbox, writes seem to work until it is closed, and are not kept
-        self.is_full = False  # the disk is
-        self._detached = False
+        super().__init__(path, timeout)
         self.place = places().get(path.parent.name) if path else None
-        self.db = self._open(path, timeout) if path else migration.migrate(database.open_file(":memory:", 0))
         self.is_masked = (self.get("masking") or 1) >= masking.VERSION  # by today's rules; if not, reading masks it
-
-    def _open(self, path: Path, timeout: float) -> sqlite3.Connection:
-        try:
-            database.create(path)
-        except OSError as error:
-            self.writable, self.is_full = False, database.is_full(error)
-        if self.writable and not database.can_write(path):
-            self.writable, self.is_full = False, database.lacks_room(path)
-        if not (self.writable or (path.exists() and path.stat().st_size)):
-            self._detached = True
-            return migration.migrate(database.open_file(":memory:", 0))
-        self.db = (database.open_file if self.writable or self.is_full else database.open_read_only)(path, timeout)
-        if migration.is_current(self.db, path):
-            return self.db
-        seconds = _HURRIED_COPY if timeout < WAIT else inf
-        if self.despite_full_disk(lambda: self.writable and migration.upgrade(self.db, path, seconds)):
-            return self.db
-        self._detach(in_place=self.writable or self.is_full)
-        return migration.migrate(self.db)
-
-    def _detach(self, *, in_place: bool) -> None:
-        self.db = database.rehearse(self.db) if in_place else database.copy_of(self.db)
-        self.writable, self._detached = False, True
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.db.close()
-
-    def transaction(self) -> AbstractContextManager[None]:
-        if not self.writable and not self._detached:
-            self._detach(in_place=self.is_full)
-        return database.transaction(self.db)
-
-    def despite_full_disk(self, work: Callable[[], T]) -> T:
-        """For writes that only serve a reader: if there is no room for them, they are made again in memory."""
-        try:
-            return work()
-        except (sqlite3.OperationalError, OSError) as error:
-            if not (self.writable and database.is_full(error)) or self.db.in_transaction:
-                raise
-        self.writable, self.is_full = False, True
-        return work()
-
-    def require_writable(self) -> None:
-        if self.is_full:
-            raise SatchelError(f"{self.path} cannot be written, since its disk is full. Free some space.")
-        if not self.writable:
-            raise SatchelError(f"{self.path} cannot be written. Run this outside the sandbox, or check its owner.")
-
-    @property
-    def in_transaction(self) -> bool:
-        return self.db.in_transaction
 
     @property
     def horizon(self) -> float:
@@ -323,18 +255,6 @@ def named_sessions(sessions: list[Session], name: str) -> list[Session]:
 def bare_id(native_id: str) -> str:
     """A harness's id without its punctuation, or a prefix that only says what kind of id it is."""
     return "".join(filter(str.isalnum, re.sub(r"\A(?:ses|session)_", "", native_id)))
-
-
-def explain(error: sqlite3.Error, path: Path | None) -> SatchelError:
-    """SQLite's complaint, with the next step."""
-    step = "Check the file and its folder's permissions."
-    if database.is_damage(error):
-        step = "Run `satchel doctor --repair`."
-    elif database.is_full(error):
-        step = "Free some disk space; nothing was lost."
-    elif getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
-        step = "Another process is writing to it; try again."
-    return SatchelError(f"The log {path} cannot be used: {database.cause(error)}. {step}")
 
 
 def _ours(prompt: Prompt) -> Notice:

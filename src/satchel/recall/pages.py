@@ -1,6 +1,5 @@
 """Answers within a budget, a page at a time."""
 
-import time
 from collections.abc import Iterator
 from functools import partial
 from textwrap import indent
@@ -9,7 +8,7 @@ import msgspec
 
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
-from satchel.base.text import plural, printable
+from satchel.base.text import plural, printable, when
 from satchel.recall.index.passages import RECALL_OPENING
 
 
@@ -110,7 +109,3 @@ def _heading(hit: Hit, before: Hit | None) -> str:
     if not hit.harness or (before and (before.session, before.project) == (hit.session, hit.project)):
         return line + f", in {hit.project}" * bool(hit.project and not hit.harness)
     return f'{line}\nin "{hit.title}" ({", ".join(filter(None, [hit.harness, hit.branch, hit.project]))})'
-
-
-def when(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else "undated"

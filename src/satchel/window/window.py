@@ -19,7 +19,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.text import one_line
 from satchel.brief.notes import make_note
 from satchel.log.events import Action, NoteKind, Notice
-from satchel.log.store import explain
+from satchel.log.file import explain
 from satchel.window import errors, restarts, tools
 from satchel.window.briefing.summarizer import Question, Summarizer, ask, ask_async
 from satchel.window.compaction import meter, view

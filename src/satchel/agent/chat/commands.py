@@ -14,7 +14,7 @@ from satchel.agent.prompts import prompt, reminder
 from satchel.agent.tools.catalog import main_role
 from satchel.base import tokens
 from satchel.base.errors import SatchelError
-from satchel.base.text import one_line
+from satchel.base.text import one_line, when
 from satchel.gauge import report, text
 from satchel.gauge.cost import statement
 from satchel.gauge.figures import table
@@ -99,8 +99,7 @@ async def sessions(chat: Conversation, _: str) -> None:
     for session in own_sessions(chat.host)[:20]:
         first = next(chat.host.log.events(session, [Prompt]), Prompt())
         mark = "*" if session.id == chat.host.session.id else ""
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.updated))
-        rows.append([session.name + mark, when, one_line(first.text, 50)])
+        rows.append([session.name + mark, when(session.updated), one_line(first.text, 50)])
     chat.display.show("\n".join(table(rows, "<<<")) or "There are no chats here yet.")
 
 

@@ -1,7 +1,6 @@
 """How much of a subscription's allowance is used, as the harness last said. Nothing is worked out or projected."""
 
 from collections.abc import Iterable
-from datetime import datetime
 
 from satchel.log.events import Quota
 
@@ -19,7 +18,3 @@ def holds(quota: Quota, now: float) -> bool:
 
 def period(minutes: int) -> str:
     return f"{minutes / 1440:.2g}d" if minutes >= 1440 else f"{minutes / 60:.2g}h" if minutes else "quota"
-
-
-def clock(time: float) -> str:
-    return f"{datetime.fromtimestamp(min(time, 1e10)):%Y-%m-%d %H:%M}"

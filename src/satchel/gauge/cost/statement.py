@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from satchel.base.text import one_line, plural, shorten
+from satchel.base.text import one_line, plural, shorten, when
 from satchel.gauge.cost import quota
 from satchel.gauge.cost.prices import Prices
 from satchel.gauge.cost.spending import KEYS, UNKNOWN, Spend, Total, skimmed, spending, total
@@ -131,7 +131,7 @@ def _in_blocks(spends: list[Spend], hours: Mapping[str, int], now: float) -> dic
         if spend.usage.time >= end:
             start = spend.usage.time // 3600 * 3600
             end = start + 3600 * hours[spend.harness]
-            name = f"{quota.clock(start)} to {quota.clock(end)[-5:]}" + " (now)" * (now < end)
+            name = f"{when(start)} to {when(end)[-5:]}" + " (now)" * (now < end)
         blocks.setdefault(name, []).append(spend)
     return blocks
 
@@ -179,8 +179,8 @@ def _notes(report: Report) -> list[str]:
 
 def _describe(one: Allowance) -> str:
     name = one.harness + f" ({one_line(one.limit, 40)})" * (one.limit not in ("", one.harness))
-    used = f"{one.used:.0f}% of the {quota.period(one.minutes)} allowance was used at {quota.clock(one.time)}"
-    return f"{name}: {used}" + (f"; it resets at {quota.clock(one.resets)}." if one.resets else ".")
+    used = f"{one.used:.0f}% of the {quota.period(one.minutes)} allowance was used at {when(one.time)}"
+    return f"{name}: {used}" + (f"; it resets at {when(one.resets)}." if one.resets else ".")
 
 
 def _estimates(log: Log, session: Session) -> list[Spend]:

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from satchel.harnesses.content import text_of
 from satchel.harnesses.transcript import Json
-from satchel.log.calls import exit_outcome, make_call, make_step
+from satchel.log.calls import exit_outcome, make_call, make_todo
 from satchel.log.events import Action, Event, Notice, Outcome, Plan, Prompt, Result, Todo
 
 ACTIONS: dict[str, Action] = {
@@ -34,9 +34,9 @@ def call_events(block: Json) -> Iterator[Event]:
     yield make_call(block["id"], name, ACTIONS.get(name, served), arguments)
     key = f"plan:{block['id']}"
     if name == "TodoWrite" and isinstance(todos := arguments.get("todos"), list):
-        yield Plan(steps=tuple(make_step(todo) for todo in todos if isinstance(todo, dict)), key=key)
+        yield Plan(steps=tuple(make_todo(todo) for todo in todos if isinstance(todo, dict)), key=key)
     elif name == "TaskUpdate" and "taskId" in arguments:
-        status = make_step(arguments).status if "status" in arguments else ""
+        status = make_todo(arguments).status if "status" in arguments else ""
         yield Plan(steps=(Todo(arguments.get("subject", ""), status, str(arguments["taskId"])),), partial=True, key=key)
 
 

@@ -13,7 +13,7 @@ from satchel.harnesses.codex.scripts import script_calls
 from satchel.harnesses.codex.subagents import SubagentReader
 from satchel.harnesses.content import digest, remember
 from satchel.harnesses.transcript import Json
-from satchel.log.calls import exit_outcome, make_call, make_step, shell_line
+from satchel.log.calls import exit_outcome, make_call, make_todo, shell_line
 from satchel.log.events import Action, Call, Event, Outcome, Plan, Prompt, Result
 
 _ACTIONS: dict[str, Action] = {
@@ -76,7 +76,7 @@ class ToolReader(SubagentReader):
         yield event
         for name, value in inner or [(tool, arguments)]:
             if name == "update_plan" and isinstance(value, dict) and isinstance(steps := value.get("plan"), list):
-                yield Plan(steps=tuple(map(make_step, steps)), key=f"plan:{call}", time=self.time)
+                yield Plan(steps=tuple(map(make_todo, steps)), key=f"plan:{call}", time=self.time)
 
     def _call(self, call: str, tool: str, arguments: Json, root: str) -> Call:
         event = make_call(call, tool, _ACTIONS.get(tool, "other"), arguments, self.time)

@@ -10,7 +10,7 @@ from satchel.base.text import epoch
 from satchel.harnesses.content import without_images
 from satchel.harnesses.gemini import messages
 from satchel.harnesses.transcript import Json, Transcript, spilled_output
-from satchel.log.calls import exit_outcome, make_call, make_step
+from satchel.log.calls import exit_outcome, make_call, make_todo
 from satchel.log.events import Action, Call, Event, Outcome, Plan, Prompt, Result
 
 _ACTIONS: dict[str, Action] = {
@@ -59,7 +59,7 @@ def tool_events(record: Json, transcript: Transcript, time: float) -> Iterator[E
     yield result
     yield from notices
     if action == "plan" and result.outcome == "ok":
-        yield Plan(steps=tuple(map(make_step, arguments["todos"])), key=f"plan:{call.call}", time=time)
+        yield Plan(steps=tuple(map(make_todo, arguments["todos"])), key=f"plan:{call.call}", time=time)
     elif action == "propose" and (said := re.match(r"(?s)Plan rejected\. User feedback: (.*)\n\nThe plan is st", text)):
         yield Prompt(text=said[1], via="refusal", about=tool, key=f"refusal:{call.call}", time=time)
     elif tool == "ask_user" and text.startswith('{"answers"'):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from satchel.harnesses.content import without_images
 from satchel.harnesses.transcript import Json, Transcript, spilled_output
-from satchel.log.calls import exit_outcome, make_call, make_step
+from satchel.log.calls import exit_outcome, make_call, make_todo
 from satchel.log.events import Action, Event, Notice, Outcome, Plan, Prompt, Result
 
 _ACTIONS: dict[str, Action] = {
@@ -41,7 +41,7 @@ def tool_events(part: Json, transcript: Transcript, time: float) -> Iterator[Eve
     call.cwd = "" if call.cwd == transcript.cwd else call.cwd
     yield call
     if call.action == "plan" and state["status"] != "error" and isinstance(arguments.get("todos"), list):
-        yield Plan(steps=tuple(map(make_step, arguments["todos"])), key=f"plan:{name}", time=call.time)
+        yield Plan(steps=tuple(map(make_todo, arguments["todos"])), key=f"plan:{name}", time=call.time)
 
     # A call that still runs has its result's place held, so that the order does not depend on when it was read.
     result = Result(call=name, outcome="running", key=f"result:{name}", time=times.get("end", 0) / 1000 or call.time)

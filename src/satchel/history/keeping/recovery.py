@@ -15,7 +15,7 @@ from satchel.base.project.place import Place, Stay
 from satchel.history.projects import all_logs
 from satchel.history.sessions import discover, open_log, open_project
 from satchel.log import forget
-from satchel.log.store import explain
+from satchel.log.file import explain
 from satchel.log.upkeep import merging, repair
 
 

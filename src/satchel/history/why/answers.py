@@ -4,7 +4,6 @@ import os
 import re
 import textwrap
 from collections import Counter
-from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +13,7 @@ from satchel.base.budget import Budget
 from satchel.base.errors import SatchelError
 from satchel.base.masking import mask
 from satchel.base.project import find_project
-from satchel.base.text import one_line, plural, read_text
+from satchel.base.text import one_line, plural, read_text, when
 from satchel.history.sessions import open_project
 from satchel.history.why import repository
 from satchel.history.why.matching import Line
@@ -135,11 +134,7 @@ def _committed(tracer: Tracer, commit: Revision) -> Origin | None:
 
 
 def _title(commit: Revision) -> str:
-    return f"commit {commit.hash[:8]} of {_day(commit.time)}: {one_line(mask(commit.subject), 120)}"
-
-
-def _day(time: float) -> str:
-    return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}" if time else "an unknown time"
+    return f"commit {commit.hash[:8]} of {when(commit.time)}: {one_line(mask(commit.subject), 120)}"
 
 
 def _text(answer: Why) -> str:
@@ -149,7 +144,8 @@ def _text(answer: Why) -> str:
         is_named = made.how == "committed" or answer.about.startswith(f"{made.path}:")
         what = "it" if is_named else ("it in " if made.how != "changed" else "") + one_line(made.path, 200)
         who = f"Session {made.session} ({made.harness})"
-        lines = [f"{who} {made.how} {what} on {_day(made.time)}, with {made.call} [{made.ref}]"]
+        day = f" on {when(made.time)}" if made.time else ""
+        lines = [f"{who} {made.how} {what}{day}, with {made.call} [{made.ref}]"]
         parts = [(f"The user had asked [{words.ref}]:", quote(words.text)) for words in made.request]
         parts += [(f"Its task (not the user's words) [{w.ref}]:", _indented(w.text)) for w in filter(None, [made.task])]
         parts += [(f"The agent said (its own claims) [{words.ref}]:", _indented(words.text)) for words in made.said]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from satchel.base.git import GitError, git
+from satchel.base.git import ask
 
 
 class Revision(Struct):
@@ -26,7 +26,7 @@ def blame(root: Path, path: str, number: int) -> Revision | None:
 
 def revision(root: Path, name: str) -> Revision | None:
     answer = _ask(root, "show", "-s", "--format=%H %ct %s", "--end-of-options", f"{name}^{{commit}}", "--")
-    hash, time, subject = (*answer.rstrip("\n").split(" ", 2), "", "")[:3]
+    hash, time, subject = (*answer.split(" ", 2), "", "")[:3]
     return Revision(hash, float(time), subject) if time.isdigit() else None
 
 
@@ -48,7 +48,4 @@ def text_at(root: Path, hash: str, path: str) -> str:
 
 
 def _ask(root: Path, *words: str) -> str:
-    try:
-        return git(root, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *words, timeout=20)
-    except GitError:
-        return ""
+    return ask(root, "-c", "core.fsmonitor=false", "-c", "log.showSignature=false", *words, timeout=20)

@@ -31,7 +31,7 @@ class Repair(Struct):
 def damage(path: Path) -> str:
     """The first fault in a log's file, or nothing."""
     try:
-        with closing(database.open_file(path, 2)) as db:
+        with closing(database.connect(path, 2)) as db:
             migration.is_current(db, path)
             verdict = str(db.execute("PRAGMA integrity_check(1)").fetchone()[0])
             if verdict != "ok":
@@ -53,7 +53,7 @@ def repair(path: Path, folder: str) -> Repair:
     shutil.copy(path, kept)
     database.create(draft)
     try:
-        with closing(database.open_file(draft, 0)) as new, database.transaction(new):
+        with closing(database.connect(draft, 0)) as new, database.transaction(new):
             incomplete, is_unsure = _salvage(kept, migration.migrate(new, _format(kept)), folder)
             migration.migrate(new)
         derived.wipe(path)
@@ -74,7 +74,7 @@ def lost(log: Log) -> dict[str, list[int]]:
 
 def folders(path: Path) -> list[str]:
     """Where a log's sessions ran, without opening it for use."""
-    with closing(database.open_read_only(path, 2)) as db:
+    with closing(database.connect_read_only(path, 2)) as db:
         return [cwd for (cwd,) in db.execute("SELECT DISTINCT cwd FROM sessions")]
 
 

@@ -24,7 +24,7 @@ def remask(log: Log) -> None:
     log.is_masked = True
 
 
-def rewrite(log: Log, change: rows.Change, holding: Sequence[str] = (), *, dry: bool = False) -> int:
+def rewrite(log: Log, change: rows.Rewrite, holding: Sequence[str] = (), *, dry: bool = False) -> int:
     """How many rows change. With `holding`, only rows that have one of those texts are looked at."""
     count = 0
     for table, keys, columns in _tables(log):
@@ -69,7 +69,7 @@ def _in_json(text: str, only_ascii: bool) -> str:
     return json.dumps(text, ensure_ascii=only_ascii)[1:-1]
 
 
-def _changed(column: str, value: Any, change: rows.Change) -> Any:
+def _changed(column: str, value: Any, change: rows.Rewrite) -> Any:
     if not isinstance(value, str):
         return value
     if column not in ("text", "title") and value.startswith(("{", "[")):

@@ -24,7 +24,7 @@ from satchel.memory.inbox.candidates import Ask, worded
 from satchel.memory.inbox.proposals import Proposal, Source, agree, conflict, topic
 from satchel.memory.inbox.review import existing_lines
 from satchel.memory.inbox.store import Inbox
-from satchel.memory.instructions.inventory import Survey
+from satchel.memory.instructions.inventory import Inventory
 
 
 class Harvest(Struct):
@@ -37,10 +37,10 @@ class Harvest(Struct):
 def fill_inbox(log: Log, folder: Path, idle_seconds: float, ask: Ask | None = None) -> Harvest:
     """With `ask`, a model words the rules."""
     log.require_writable()
-    survey, inbox = Survey(folder), Inbox(log)
+    inventory, inbox = Inventory(folder), Inbox(log)
     sessions = idle_sessions(log, time.time() - idle_seconds)
-    lines = [line.text for line in existing_lines(survey)]
-    found = [*mine(log, sessions, ask), *unreviewed(survey.root)]
+    lines = [line.text for line in existing_lines(inventory)]
+    found = [*mine(log, sessions, ask), *unreviewed(inventory.root)]
     # A session that is resumed must not take its proposals out of the inbox, and a model's were paid for.
     active = {session.name for session in set(log.sessions()) - set(sessions)}
     waiting = [

@@ -17,7 +17,7 @@ from satchel.memory.inbox.patches import Patch
 from satchel.memory.inbox.proposals import Proposal, Source, conflict
 from satchel.memory.inbox.store import Inbox
 from satchel.memory.instructions.findings import shown
-from satchel.memory.instructions.inventory import Survey
+from satchel.memory.instructions.inventory import Inventory
 from satchel.memory.instructions.unloaded import loaded_in, reaches
 
 
@@ -49,10 +49,12 @@ class Preview(Struct):
         return printable("\n".join([*lines, "", self.patch, *map(str, self.conflicts)]))
 
 
-def existing_lines(survey: Survey) -> list[Line]:
+def existing_lines(inventory: Inventory) -> list[Line]:
     """What the project's instruction files say now."""
-    files = [file for harness in instructions() for file in survey.load(harness, survey.root)]
-    texts = {real(file.path): file.text for file in files if file.kind != "skill" and survey.is_ours(real(file.path))}
+    files = [file for harness in instructions() for file in inventory.load(harness, inventory.root)]
+    texts = {
+        real(file.path): file.text for file in files if file.kind != "skill" and inventory.is_ours(real(file.path))
+    }
     return [
         Line(path, line.number, mask(line.text.strip()))
         for path, text in texts.items()
@@ -64,10 +66,10 @@ def existing_lines(survey: Survey) -> list[Line]:
 class Review:
     def __init__(self, inbox: Inbox, folder: Path, target: Path | None = None) -> None:
         self.inbox = inbox
-        self.survey = Survey(folder)
-        self.root = self.survey.root
+        self.inventory = Inventory(folder)
+        self.root = self.inventory.root
         self.target = target and real(target.parent) / target.name
-        self.lines = existing_lines(self.survey)
+        self.lines = existing_lines(self.inventory)
 
     def conflicts(self, proposal: Proposal, text: str | None = None) -> list[Line]:
         if proposal.kind == "skill":
@@ -86,7 +88,7 @@ class Review:
             return patches.add_file(open_file(self.target or self._skill_path(wording), self.root), wording)
         if not replace:
             return patches.add_line(open_file(self.target or self._default_path(), self.root), wording)
-        self.lines = existing_lines(self.survey)
+        self.lines = existing_lines(self.inventory)
         found = self.conflicts(proposal) or self.conflicts(proposal, text)
         if len(found) != 1:
             raise SatchelError(f"Proposal {proposal.id} conflicts with {len(found)} lines, not one. Add it instead.")
@@ -114,7 +116,7 @@ class Review:
             self.inbox.mark(proposal, "accepted", patch.record(self.root, earlier))
             patch.document.save(patch.after)
         kept = [] if replace else self.conflicts(proposal, text)
-        self.lines = existing_lines(self.survey)
+        self.lines = existing_lines(self.inventory)
         step = f"To take it back: satchel memory review --undo {proposal.id}"
         return "\n".join([f"Accepted {proposal.id} into {shown(patch.document.path)}. {step}", *map(str, kept)])
 
@@ -140,7 +142,7 @@ class Review:
 
     def _default_path(self) -> Path:
         """The root file that most of the project's harnesses load."""
-        loads = [loaded_in(self.survey, harness, self.root) for harness in self.survey.harnesses]
+        loads = [loaded_in(self.inventory, harness, self.root) for harness in self.inventory.harnesses]
         paths = existing(self.root, NAMES) or [self.root / SHARED]
         return max(paths, key=lambda path: sum(reaches(path, loaded) for loaded in loads))
 
@@ -149,7 +151,7 @@ class Review:
         if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", name):
             raise SatchelError("A skill's header needs a `name:` of lower-case letters, digits and hyphens. Edit it.")
         known = instructions()
-        return self.root / known[[*self.survey.harnesses, *known][0]].skills / name / "SKILL.md"
+        return self.root / known[[*self.inventory.harnesses, *known][0]].skills / name / "SKILL.md"
 
 
 def _require_pending(proposal: Proposal) -> None:

@@ -76,7 +76,8 @@ def propose(found: Sequence[Remark]) -> Iterator[Proposal]:
             said = "said once" if times == 1 else f"said {times} times, in {plural(sessions, 'session')}"
             sources = list(dict.fromkeys(Source(remark.reference, remark.text) for remark in echoes))
             score = (best.weight or 0.5) + 2 * (sessions - 1) + 0.25 * (times - sessions)
-            yield Proposal("rule" if best.weight else "request", best.text, said, sources[:8], score)
+            text = re.sub(r"!{2,}$", ".", best.text)  # the source keeps the temper
+            yield Proposal("rule" if best.weight else "request", text, said, sources[:8], score)
 
 
 def candidates(found: Sequence[Remark]) -> list[list[Remark]]:

@@ -14,7 +14,7 @@ from satchel.harnesses.instructions.files import InstructionFile, is_too_large, 
 from satchel.harnesses.registry import titles
 from satchel.memory.instructions import advice
 from satchel.memory.instructions.findings import Advice, Finding, shown
-from satchel.memory.instructions.inventory import Survey, cost, every_turn
+from satchel.memory.instructions.inventory import Inventory, cost, every_turn
 from satchel.memory.instructions.stale import find_stale
 from satchel.memory.instructions.unloaded import find_unloaded
 
@@ -33,40 +33,42 @@ class Report(Struct):
 
 def check(folder: Path, budget: int | None = None) -> Report:
     """Check the whole project, as sessions started in this folder or beside any instruction file would meet it."""
-    survey = Survey(folder)
-    harnesses = list(survey.settings.harnesses or titles("instructions"))
-    starts = dict.fromkeys([survey.root, survey.folder, *survey.folders])
+    inventory = Inventory(folder)
+    harnesses = list(inventory.settings.harnesses or titles("instructions"))
+    starts = dict.fromkeys([inventory.root, inventory.folder, *inventory.folders])
     loads = {
-        (name, start): survey.load(name, start, below=start == survey.root) for name in harnesses for start in starts
+        (name, start): inventory.load(name, start, below=start == inventory.root)
+        for name in harnesses
+        for start in starts
     }
     loaded = [file for files in loads.values() for file in files if file.kind != "plugin"]  # not the user's to change
-    named = sorted({*(file.path for file in loaded), *survey.documents}, key=lambda path: (path == real(path), path))
+    named = sorted({*(file.path for file in loaded), *inventory.documents}, key=lambda path: (path == real(path), path))
     paths = list({real(path): path for path in named}.values())  # a file's own name wins over a link to it
     # A skill's own text often speaks of other projects, and an import may be any kind of file.
     skills = {file.path for file in loaded if file.kind == "skill"}
-    prose = {path for path in named if survey.is_ours(path) and path not in skills and path.suffix == ".md"}
+    prose = {path for path in named if inventory.is_ours(path) and path not in skills and path.suffix == ".md"}
 
     found = [Finding(fault.path, fault.line, fault.kind, fault.message) for file in loaded for fault in file.faults]
     found += [
-        *find_stale([path for path in paths if path in prose], survey.repository),
-        *find_unloaded(survey),
-        *advice.diary(survey.root / "WORKING.md"),
+        *find_stale([path for path in paths if path in prose], inventory.repository),
+        *find_unloaded(inventory),
+        *advice.diary(inventory.root / "WORKING.md"),
     ]
-    for path in [*paths, survey.root / "WORKING.md"]:
+    for path in [*paths, inventory.root / "WORKING.md"]:
         found += _secrets(path)
         if is_too_large(path):
             found.append(Finding(path, 1, "cap", "this file is over 1 MiB, and only that much was checked"))
     for (harness, start), files in loads.items():
         found += _duplicates([file for file in files if file.when == "always" and file.path in prose])
-        if budget and start == survey.folder:
+        if budget and start == inventory.folder:
             found += _over_budget(files, titles()[harness], budget)
-    for file in unique(file for name in harnesses for file in loads[name, survey.root] if file.path in prose):
+    for file in unique(file for name in harnesses for file in loads[name, inventory.root] if file.path in prose):
         found += advice.scoped_rule(file) if file.when == "on_read" else advice.should_be_skills(file)
 
     report = Report(len(paths), [], [])
     for path, findings in groupby(sorted(_distinct(found)), lambda finding: finding.path):
         waived = {number for number, line in enumerate(read(path).split("\n"), 1) if IGNORE in line}
-        for finding in () if survey.is_ignored(path) else findings:
+        for finding in () if inventory.is_ignored(path) else findings:
             if finding.line not in waived:
                 (report.advice if finding.kind in get_args(Advice) else report.problems).append(finding)
     return report

@@ -12,7 +12,7 @@ from satchel.harnesses.instructions.files import existing, read
 from satchel.harnesses.instructions.loading import NAMES, SHARED, compact_instructions, instructions
 from satchel.harnesses.registry import titles
 from satchel.memory.instructions.commands import find_commands, is_main_folder
-from satchel.memory.instructions.inventory import Survey
+from satchel.memory.instructions.inventory import Inventory
 from satchel.memory.instructions.unloaded import loaded_in, reaches
 
 WORKING = "WORKING.md"
@@ -20,10 +20,10 @@ WORKING = "WORKING.md"
 
 def init(folder: Path) -> list[str]:
     """Set up the project that holds this folder, and return what was done, a line each."""
-    survey = Survey(folder)
-    root = survey.root
+    inventory = Inventory(folder)
+    root = inventory.root
     said = "\n".join(read(path) for path in existing(root, NAMES))
-    parts = {} if (root / SHARED).exists() else {"": _opening(survey, said)}
+    parts = {} if (root / SHARED).exists() else {"": _opening(inventory, said)}
     if WORKING not in said:
         parts[f"the line about {WORKING}"] = _template("keep_working")
     if not compact_instructions(root):
@@ -32,14 +32,14 @@ def init(folder: Path) -> list[str]:
     done = [_add(root, root / SHARED, "\n\n".join(parts.values()), " and ".join(parts))] if parts else []
     if not os.path.lexists(root / WORKING):
         done.append(_add(root, root / WORKING, _template("working"), ""))
-    done += _connect(Survey(root))
+    done += _connect(Inventory(root))
     if "" in parts and not find_commands(root):
         done.append(f"Found no build or test command. Add yours to {SHARED}.")
     return done or ["Nothing to add: the project is set up."]
 
 
-def _opening(survey: Survey, said: str) -> str:
-    root = survey.root
+def _opening(inventory: Inventory, said: str) -> str:
+    root = inventory.root
     blocks = [f"# {one_line(root.name, 60)}"]
     # A harness that fell back on one of these stops reading it once there is an AGENTS.md.
     if older := [f"`{path.name}`" for path in existing(root, NAMES) if read(path).strip()]:
@@ -51,28 +51,28 @@ def _opening(survey: Survey, said: str) -> str:
     ]
     if commands:
         blocks += ["## Commands", "\n".join(commands)]
-    tops = (name.partition("/")[0] for name in survey.repository.files if "/" in name)
+    tops = (name.partition("/")[0] for name in inventory.repository.files if "/" in name)
     folders = sorted(name for name, _ in Counter(filter(is_main_folder, tops)).most_common(8))
     if folders:
         blocks += ["## Layout", f"Main folders: {', '.join(f'`{name}/`' for name in folders)}."]
     return "\n\n".join(blocks)
 
 
-def _connect(survey: Survey) -> Iterator[str]:
+def _connect(inventory: Inventory) -> Iterator[str]:
     """Import each AGENTS.md into the file of each harness that would not load it."""
-    shared = [survey.root / SHARED, *(path for path in survey.documents if path.name == SHARED)]
+    shared = [inventory.root / SHARED, *(path for path in inventory.documents if path.name == SHARED)]
     shared = list(dict.fromkeys(shared))
-    for harness in survey.settings.harnesses or instructions():
+    for harness in inventory.settings.harnesses or instructions():
         name = instructions()[harness].file
         for path in shared if name != SHARED else []:
             # Falling back on AGENTS.md ends with anyone's first personal file, so a lone one is imported anyway.
             # With nested ones the fallback stays, since it loads them all.
             wanted = len(shared) == 1 and not (path.parent / name).exists()
-            if wanted or not reaches(path, loaded_in(survey, harness, path.parent)):
+            if wanted or not reaches(path, loaded_in(inventory, harness, path.parent)):
                 if f"@{name}" in read(path):
                     yield f"Left {name} alone: {SHARED} imports it, so {titles()[harness]} cannot import {SHARED}."
                 elif f"@{SHARED}" not in read(path.parent / name).split():
-                    yield _add(survey.root, path.parent / name, f"@{SHARED}", f"an import of {SHARED}")
+                    yield _add(inventory.root, path.parent / name, f"@{SHARED}", f"an import of {SHARED}")
 
 
 def _add(root: Path, path: Path, text: str, what: str) -> str:

@@ -16,7 +16,7 @@ from satchel.memory.instructions.repository import Repository
 _FOREIGN = ("node_modules", "site-packages", "vendor", "third_party", "fixtures", "testdata", "evals", "templates")
 
 
-class Survey:
+class Inventory:
     def __init__(self, folder: Path) -> None:
         self.folder = real(folder)
         self.root = find_project(folder).root

@@ -9,7 +9,7 @@ from satchel.base.text import plural
 from satchel.harnesses.instructions.files import InstructionFile, is_too_large, real
 from satchel.harnesses.registry import titles
 from satchel.memory.instructions.findings import shown
-from satchel.memory.instructions.inventory import Survey, cost, every_turn
+from satchel.memory.instructions.inventory import Inventory, cost, every_turn
 
 _KINDS = {"instructions": "", "skill": "skill's entry, ", "memory": "auto memory, "}
 
@@ -31,12 +31,12 @@ class Loading(Struct):
 
 
 def overview(folder: Path) -> list[Loading]:
-    survey = Survey(folder)
+    inventory = Inventory(folder)
     found = []
     for harness in titles("instructions"):
-        files = survey.load(harness, survey.folder)
+        files = inventory.load(harness, inventory.folder)
         known = {real(file.path) for file in files}
-        here = (path for path in survey.documents if survey.folder.is_relative_to(path.parent))
+        here = (path for path in inventory.documents if inventory.folder.is_relative_to(path.parent))
         files += [InstructionFile(path, "", when="never") for path in here if real(path) not in known]
         files.sort(key=lambda file: ["always", "on_read", "never"].index(file.when))
         found.append(Loading(harness, every_turn(files), [_entry(file) for file in files]))
@@ -47,7 +47,7 @@ def start_up_load(harness: str, folder: Path) -> dict[str, int]:
     """The tokens of each file that a harness would load in this folder today. Skills' entries count as one."""
     sizes: Counter[str] = Counter()
     if harness in titles("instructions") and folder.is_absolute() and folder.is_dir():
-        for file in Survey(folder).load(harness, folder):
+        for file in Inventory(folder).load(harness, folder):
             if file.when == "always":
                 sizes["the list of skills" if file.kind == "skill" else shown(file.path)] += cost(file)
     return sizes

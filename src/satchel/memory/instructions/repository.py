@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from satchel.base.git import GitError, git
+from satchel.base.git import ask
 from satchel.base.project import find_project
 from satchel.code.files import list_files
 from satchel.harnesses.instructions.files import read
@@ -57,9 +57,9 @@ class Repository:
             return set()
         options = ["-U0", "--no-color", "--no-ext-diff", "--no-textconv", f"-G{'|'.join(sorted(words))}"]
         code = ["--", *(f":!*{suffix}" for suffix in _PROSE)]
-        since = self._git("rev-list", "--first-parent", f"--skip={_RECENT_COMMITS}", "-1", "HEAD").strip()
+        since = self._git("rev-list", "--first-parent", f"--skip={_RECENT_COMMITS}", "-1", "HEAD")
         history = self._git("log", "-p", "--format=", *options, f"{since}..HEAD" if since else "HEAD", *code)
-        removed = re.findall(r"^-.*", self._git("diff", *options, "HEAD", *code) + history, re.MULTILINE)
+        removed = re.findall(r"^-.*", "\n".join([self._git("diff", *options, "HEAD", *code), history]), re.MULTILINE)
         return set(words).intersection(re.findall(r"\w+", "\n".join(removed)))
 
     def absent(self, words: Collection[str]) -> set[str]:
@@ -77,10 +77,7 @@ class Repository:
         return [self.root / name for name in wanted]
 
     def _git(self, *args: str) -> str:
-        try:
-            return git(self.root, *args, timeout=10) if self.in_git else ""
-        except GitError:
-            return ""  # no match, no commit yet, or a history too long to search
+        return ask(self.root, *args, timeout=10) if self.in_git else ""
 
 
 def targets(path: Path) -> list[str]:

@@ -9,12 +9,12 @@ from satchel.harnesses.instructions.imports import IMPORTS, with_imports
 from satchel.harnesses.instructions.loading import NAMES, PERSONAL, SHARED, instructions
 from satchel.harnesses.registry import titles
 from satchel.memory.instructions.findings import Finding
-from satchel.memory.instructions.inventory import Survey
+from satchel.memory.instructions.inventory import Inventory
 
 
-def loaded_in(survey: Survey, harness: str, folder: Path) -> list[InstructionFile]:
+def loaded_in(inventory: Inventory, harness: str, folder: Path) -> list[InstructionFile]:
     """What a harness can load about a folder, whether it starts there or at the root."""
-    files = [*survey.load(harness, survey.root, below=False), *survey.load(harness, folder, below=False)]
+    files = [*inventory.load(harness, inventory.root, below=False), *inventory.load(harness, folder, below=False)]
     # A file past a cap counts, since that is reported as such.
     return [file for file in files if (file.when != "never" or file.faults) and file.kind not in ("skill", "plugin")]
 
@@ -28,19 +28,19 @@ def reaches(path: Path, loaded: Sequence[InstructionFile]) -> bool:
     return sum(line not in have for line in own) <= len(own) // 10
 
 
-def find_unloaded(survey: Survey) -> Iterator[Finding]:
-    for path in survey.documents:
+def find_unloaded(inventory: Inventory) -> Iterator[Finding]:
+    for path in inventory.documents:
         if path.name not in (*NAMES, *PERSONAL) and not (path.parent / f"{path.stem.upper()}.md").exists():
             yield Finding(path, 1, "unloaded", f"no harness loads this file: name it {path.stem.upper()}.md")
-    for harness in survey.harnesses:
-        files = survey.load(harness, survey.root)
+    for harness in inventory.harnesses:
+        files = inventory.load(harness, inventory.root)
         explained = {file.path for file in files if file.when == "never"}  # by the user's own setting
-        for path in survey.documents:
-            if path.name in NAMES and path.parent in survey.folders and path not in explained:
-                yield from _missed(path, harness, loaded_in(survey, harness, path.parent))
+        for path in inventory.documents:
+            if path.name in NAMES and path.parent in inventory.folders and path not in explained:
+                yield from _missed(path, harness, loaded_in(inventory, harness, path.parent))
         for file in files:
-            if survey.is_ours(file.path):
-                yield from _dormant(file, harness, survey)
+            if inventory.is_ours(file.path):
+                yield from _dormant(file, harness, inventory)
 
 
 def _missed(path: Path, harness: str, loaded: Sequence[InstructionFile]) -> Iterator[Finding]:
@@ -70,11 +70,11 @@ def _points_to(name: str, path: Path) -> bool:
     return name in text and len(re.findall(r"\w+", text)) < 60
 
 
-def _dormant(file: InstructionFile, harness: str, survey: Survey) -> Iterator[Finding]:
+def _dormant(file: InstructionFile, harness: str, inventory: Inventory) -> Iterator[Finding]:
     if file.kind == "skill" and file.when == "never" and not file.description:
         yield Finding(file.path, 1, "unloaded", f"{titles()[harness]} never lists this skill: {file.note}")
     if file.kind == "rule" and file.patterns:
-        paths = (survey.root / name for name in survey.repository.files)
+        paths = (inventory.root / name for name in inventory.repository.files)
         if not any(map(file.applies_to, paths)):
             yield Finding(
                 file.path, 1, "unloaded", f"this rule never loads: no file matches {', '.join(file.patterns)}"

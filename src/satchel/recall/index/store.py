@@ -92,7 +92,7 @@ def mark(db: Connection, name: str) -> Any:
 
 
 def _empty() -> Connection:
-    db = database.open_file(":memory:", 0)
+    db = database.connect(":memory:", 0)
     database.run(db, _SCHEMA)
     return db
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from satchel.base.errors import SatchelError
-from satchel.base.git import GitError, git
+from satchel.base.git import ask
 from satchel.base.project import find_project
 
 _URL = r"(?:https?|ssh|git|file)://[^\s]+|\w[\w.-]*@\w[\w.-]*:[^\s]+"
@@ -68,11 +68,3 @@ def left_out(repository: Repository) -> str:
     found = {"unpushed commits": unpushed, "uncommitted changes": ask(root, "status", "-suno")}
     unseen = " and ".join(name for name, there in found.items() if there)
     return unseen and f"The task starts without your {unseen}."
-
-
-def ask(folder: Path, *args: str) -> str:
-    """Git's answer to a question, or nothing if it has none."""
-    try:
-        return git(folder, *args).strip()
-    except GitError:
-        return ""

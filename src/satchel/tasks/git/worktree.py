@@ -15,11 +15,11 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from satchel.base.git import GitError, git
+from satchel.base.git import GitError, ask, git
 from satchel.base.text import well_formed
 from satchel.tasks.config import command_environment
 from satchel.tasks.git.remotes import remote_git, with_config
-from satchel.tasks.git.repos import ask, remote_name
+from satchel.tasks.git.repos import remote_name
 
 _FETCHED = "refs/worktree/fetched"  # private to the worktree, and gone with it
 _SAVED = "refs/worktree/saved"

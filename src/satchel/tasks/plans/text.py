@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from satchel.base import tokens
 from satchel.base.errors import SatchelError
+from satchel.base.git import ask
 from satchel.base.text import read_text
-from satchel.tasks.git.repos import ask
 
 MOST_TASKS = 200
 LONGEST_PLAN = 1_000_000

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from satchel.log.calls import exit_outcome, make_call, make_step
+from satchel.log.calls import exit_outcome, make_call, make_todo
 from satchel.log.events import Action, Call, Event, Outcome, Plan, Reply, Result, Thought, Usage
 
 Json = dict[str, Any]
@@ -40,7 +40,7 @@ class Updates:
         if kind in ("tool_call", "tool_call_update"):
             return [*self.flush(time, interim=True), *self._tool(update, time)]
         if kind == "plan":
-            return [Plan(steps=tuple(map(make_step, update["entries"])), time=time)]
+            return [Plan(steps=tuple(map(make_todo, update["entries"])), time=time)]
         if kind == "usage_update":
             if (cost := update.get("cost")) and cost["currency"] == "USD":
                 self.cost = cost["amount"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from satchel.log import events
-from satchel.log.calls import exit_outcome, make_call, make_step
+from satchel.log.calls import exit_outcome, make_call, make_todo
 from satchel.log.events import BRIEF_OPENING, Action, Call, Event, Note, NoteKind, Notice, Outcome, Prompt, Result
 from satchel.window.formats.messages import Message, Output, ToolCall, digest
 
@@ -80,7 +80,7 @@ def call_event(call: ToolCall, name: str, actions: Mapping[str, Action]) -> Call
 def plan_event(call: ToolCall) -> list[Event]:
     for items in call.arguments.values():
         if isinstance(items, list) and all(isinstance(item, str | dict) for item in items):
-            steps = [make_step(item if isinstance(item, dict) else {"text": item}) for item in items]
+            steps = [make_todo(item if isinstance(item, dict) else {"text": item}) for item in items]
             return [events.Plan(steps=tuple(steps))]
     return []
 

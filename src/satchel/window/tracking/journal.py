@@ -16,7 +16,8 @@ from msgspec.structs import replace
 from satchel.base.masking import mask
 from satchel.base.project import find_project
 from satchel.log.events import Call, Event, Reply, Result, Rewind, Stop
-from satchel.log.store import Log, Session, explain
+from satchel.log.file import explain
+from satchel.log.store import Log, Session
 from satchel.log.tables import windows
 from satchel.window.errors import WindowError
 from satchel.window.tracking.entries import Tracked, chained
