@@ -28,6 +28,8 @@ _AFTER_QUOTE = (
 )
 # In JSON a line ends with `\n`, so these would run on into the next line, and the whole would look random.
 _LINE_OF_CODE = r"(?:true|false|null|\*{3}|<[\w-]+>|(?:\{\w*:)?[?#]\}\\*\"\)*)[,;]?\\+[rn]"
+# What a listing, a search, a diff or a JSON string puts before a file's own line.
+_MARGIN = r"^(?:.*\\n)?(?: *\d+(?:→|\t|[:|] ?)|[\w./-]+:(?:\d+:)?(?=[A-Z])|[+-](?=[\w ]))?"
 # A bare value ends at the next field of a query or a connection string, or with the string around it.
 _BARE_END = r"[&;,][A-Za-z][a-z_]{2,}(?:[A-Z][a-z]+)?=|</\w|\\n[A-Z_]{3,}=|(?:\\n)?(?:\\?[\"'`][,;)}\]]*|[,;])?$"
 
@@ -40,7 +42,7 @@ def secret_at(data: bytes, lead: int, start: int, place: Place) -> tuple[int, in
         return None
     run = data[start : start + _JUDGED].split(None, 1)[0].decode("latin-1")  # so that characters count as bytes
     if place == "setting":
-        line = data[max(lead - 80, 0) : start].rpartition(b"\n")[2].decode("latin-1")
+        line = data[max(lead - 80, 0) : start].rpartition(b"\n")[2].decode("utf-8", "replace")
         place = "sure" if _is_setting(line, run) else "name"
     if not (span := _secret_in(run, place)):
         return None
@@ -76,8 +78,9 @@ def _value(run: str) -> tuple[int, str, bool]:
 
 def _is_setting(line: str, run: str) -> bool:
     """Whether NAME=value stands as in a shell or an .env file, and not as an argument in code."""
+    line = re.sub(_MARGIN, "", line)
     upper = re.search(r"(?:^|[\s\"'`])[A-Z0-9_]*(?:PASSWORD|PASSWD|_PASS|_PWD?|SECRET|SECRET_KEY)=$", line)
-    other = re.search(r"(?:^|\bexport )\w+=$|^[\s\d→+-]*[A-Z0-9_]+_(?:PASSWORD|SECRET): +$", line)
+    other = re.search(r"(?:^|\bexport )\w+=$|^[\s-]*[A-Z0-9_]+_(?:PASSWORD|SECRET): +$", line)
     return bool(upper or other) and not run.endswith((",", ")", ";"))
 
 
@@ -108,7 +111,8 @@ def _is_key(value: str, words: float, place: Place, *, quoted: bool) -> bool:
     digits, shifts = re.findall(r"\d+", value), len(re.findall(r"[a-z][A-Z]", value))
     if place == "loose" and (len(value) < 24 or "." in value):
         return False
-    if words < 0.5 and ("/" not in value or _has_both_cases(value)) and (len(digits) >= 3 or shifts * 6 >= len(value)):
+    is_mixed = len(digits) >= (2 if quoted else 3) or shifts * 6 >= len(value)
+    if words < 0.5 and ("/" not in value or _has_both_cases(value)) and is_mixed:
         return True
     if value.isalnum() and len(digits) >= 3:
         return True
