@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from satchel.harnesses.content import digest, text_of
 from satchel.harnesses.transcript import Json, Reader, Transcript, notice
-from satchel.log.calls import make_call, make_step
+from satchel.log.calls import make_call, make_todo
 from satchel.log.events import Action, Event, Notice, Plan, Prompt, Reply, Result, Stop
 
 _ACTIONS: dict[str, Action] = {
@@ -117,5 +117,5 @@ def _tool(key: str, tool: str, given: Json | str) -> Iterator[Event]:
     yield make_call(key, tool, _ACTIONS.get(tool, "other"), arguments)
     yield Result(call=key, outcome="unknown", key=f"result:{key}")
     if tool in ("TodoWrite", "CreatePlan") and (todos := arguments.get("todos")):
-        steps = tuple(replace(make_step(todo), id=str(todo.get("id", ""))) for todo in todos)
+        steps = tuple(replace(make_todo(todo), id=str(todo.get("id", ""))) for todo in todos)
         yield Plan(steps=steps, partial=bool(arguments.get("merge")), key=f"plan:{key}")

@@ -9,7 +9,7 @@ from typing import Literal
 
 from satchel.harnesses.content import digest, remember, text_of, without_images
 from satchel.harnesses.transcript import Json, Reader, Transcript, notice, spilled_output
-from satchel.log.calls import USER_SHELL, exit_outcome, make_call, make_step
+from satchel.log.calls import USER_SHELL, exit_outcome, make_call, make_todo
 from satchel.log.events import (
     Action,
     Compaction,
@@ -83,7 +83,7 @@ class KimiReader(Reader):
             case "usage.record":
                 yield self._usage(record, key)
             case "tools.update_store" if record["key"] == "todo":
-                yield Plan(steps=tuple(map(make_step, record["value"])), key=f"todo:{key}")
+                yield Plan(steps=tuple(map(make_todo, record["value"])), key=f"todo:{key}")
             case "task.terminated" if call := self.tasks.get(record["info"]["taskId"]):
                 outcome, code = _ENDINGS.get(record["info"]["status"], "unknown"), record["info"].get("exitCode")
                 text = record.get("outputTail") or ""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from satchel.harnesses.content import remember, without_images
 from satchel.harnesses.transcript import Json, Transcript, spilled_output
-from satchel.log.calls import exit_outcome, make_call, make_step
+from satchel.log.calls import exit_outcome, make_call, make_todo
 from satchel.log.events import Action, Call, Event, Plan, Prompt, Result, Stop
 
 _ACTIONS: dict[str, Action] = {
@@ -61,7 +61,7 @@ def result_events(answer: Json, details: Json, tasks: dict[str, str], transcript
         result.child = f"{shown['subagentName']}-{call}"
     yield result
     if shown.get("type") == "todo_list":
-        yield Plan(steps=tuple(map(make_step, shown["todos"])), key=f"plan:{call}")
+        yield Plan(steps=tuple(map(make_todo, shown["todos"])), key=f"plan:{call}")
     for index, one in enumerate(shown["answers"] if shown.get("type") == "ask_user_question_answers" else ()):
         yield Prompt(text=one["answer"], via="answer", about=one["question"], key=f"answer:{call}:{index}")
     if result.outcome == "killed" and "User intentionally cancelled" in text:
