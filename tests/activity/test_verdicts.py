@@ -46,6 +46,7 @@ from satchel.activity.checks.outputs import error_lines
         ("pytest -k version", 1, "1 failed", "failed"),
         ("cargo test help", 101, "", "failed"),
         ("go help test", 0, "", ""),
+        ("rustc -Vv", 0, "", ""),
         ("python manage.py help test", 0, "", ""),
         ("true || pytest", 0, "", "unknown"),
         ("(pytest) | tail", 0, "", "unknown"),
@@ -213,3 +214,7 @@ def test_a_missing_module_inside_a_test_is_a_failure():
 def test_an_error_is_the_runners_own_and_not_the_code_that_it_quotes(output, kept, dropped):
     error = "\n".join(error_lines(output))
     assert kept in error and dropped not in error
+
+
+def test_a_refused_argument_is_the_error_and_not_the_list_after_it():
+    assert error_lines('Unknown JSON field: "x"\nAvailable fields:\n  author\n  body') == ['Unknown JSON field: "x"']

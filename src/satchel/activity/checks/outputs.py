@@ -45,6 +45,7 @@ _MISUSE = (
 )
 _SOME_TESTS = r"(?m)^ok\s[^\[\n]*$|--- PASS|\b[1-9]\d* pass(?:ed|ing)|Tests run: [1-9]|^Ran [1-9]"
 _ERROR_LINE = r"(?i)\b(?:\w*error|fail\w*|panic\w*|assert\w*|expected|undefined)\b|^E  |^\S+\.\w+:\d+|^[✗×✖]|^\d+\) "
+_ERROR_LINE += r"|^(?:unknown|invalid|unrecogni[sz]ed) "
 _PYTEST_LINE = r"^(?:E  |>  |FAILED |ERROR |\S+\.py:\d+: \w+$)|\d (?:failed|errors?)\b"
 # Code that a runner quotes around an error, the frames of a stack, and the files that it saved.
 _SOURCE_LINE = r"^(?:>? *\d+ *[|│] |at .*:\d+\)?$|(?:self\.)?assert\w*[ (][^:]*$|expected = |raise |def )"

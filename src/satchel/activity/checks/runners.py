@@ -41,7 +41,7 @@ _TARGETS: dict[str, Kind] = {
 _NOT_A_RUN = _names(
     "--help -h --version -V --collect-only --co --list -list --list-tests --listTests --dry-run --watch "
     "--watchAll --init --no-run --show-config --showConfig --print-config --fixtures --markers --setup-plan "
-    "--show-only --notest --exit-zero --clearCache --print --print=sysroot --explain -vV -dumpversion -dumpmachine"
+    "--show-only --notest --exit-zero --clearCache --print --print=sysroot --explain -vV -Vv -dumpversion -dumpmachine"
 )
 _ASKING = _names("help version linters")  # as subcommands; further on, these may name a test
 _NO_RUN_OF = {"make": "-n", "just": "-n", "ninja": "-t", "ctest": "-N", "tsc": "-v", "eslint": "-v", "tox": "-l"}

@@ -7,11 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from satchel.base.errors import SatchelError
-from satchel.base.git import GitError
+from satchel.base.git import GitError, ask
 from satchel.log.store import clean
 from satchel.tasks.config import project_commands, worktree_folders
 from satchel.tasks.git.remotes import cached_clone, origin, own_checkout
-from satchel.tasks.git.repos import ask
 from satchel.tasks.git.worktree import Worktree
 from satchel.tasks.store.database import Database
 from satchel.tasks.store.queries import predecessors, task_on
