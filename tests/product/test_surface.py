@@ -27,7 +27,12 @@ from satchel.tasks.store.database import Database
 from satchel.web.app import ROUTES
 
 SURFACE = Path(__file__).with_name("surface.txt")
-ADAPTERS = ["langchain.WindowMiddleware", "openai_agents.WindowFilter", "pydantic_ai.WindowCapability"]
+ADAPTERS = [
+    "adk.WindowPlugin",
+    "langchain.WindowMiddleware",
+    "openai_agents.WindowFilter",
+    "pydantic_ai.WindowCapability",
+]
 # In this order, each has something to print.
 JSON_COMMANDS = """
 note --kind decision --evidence tax.py:4 'Tax stays a float'
@@ -37,6 +42,10 @@ sessions
 handoff
 recall e2
 recall rounding
+read
+resume
+why cart.py:6
+import ../shop.satchel
 context
 usage
 usage --by pr
@@ -136,6 +145,7 @@ def json_keys(satchel, shop):
     commit(shop, {"CLAUDE.md": "@AGENTS.md\nRun `make tests`, and see `src/basket.py`.\n", "Makefile": "test:\n"})
     commit(shop, {"tax.py": (shop / "tax.py").read_text().replace("1.2", "1.25"), "WORKING.md": "Step.\n" * 130})
     satchel("sources", "add", "git")
+    satchel("export", "-o", "../shop.satchel")
     covered = set()
     for line in JSON_COMMANDS.strip().splitlines():
         words = shlex.split(line)
