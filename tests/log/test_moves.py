@@ -11,6 +11,7 @@ from support.systems import remove, rename
 
 from satchel.base.project import find_project, satchel_folder
 from satchel.base.project.marks import born
+from satchel.harnesses.claude.install import state_keys
 
 
 @pytest.fixture
@@ -155,7 +156,7 @@ def test_an_install_is_mended_and_undone_after_a_move(repo, home, satchel, monke
     monkeypatch.chdir(moved := rename(repo, repo.with_name("store")))
     assert f"has moved from {repo}" in satchel("doctor", "claude").stdout.replace("\n", "")
     satchel("install", "claude", "--yes")
-    assert list(json.loads((home / ".claude.json").read_text())["projects"]) == [moved.as_posix()]
+    assert list(json.loads((home / ".claude.json").read_text())["projects"]) == state_keys(moved.as_posix())
     satchel("uninstall", "--yes")
     assert json.loads((home / ".claude.json").read_text()) == {}
     assert not [*moved.glob(".claude"), *home.glob(".claude/skills/*")]

@@ -6,6 +6,7 @@ from satchel.sources.mirror import Mirror
 RECORD = "# 3. Keep money in cents\n\nDate: 2025-03-04\n\n## Status\n\nSuperseded\n\n## Context\n\nCafé totals drift.\n"
 
 
+@pytest.mark.needs("posix")
 def test_history_follows_new_and_rewritten_commits(repo, sources, opened, found, stored):
     commit(repo, {"a b\n.py": "1"}, "Round each line\n\nBecause zanzibar.\n\nA")
     git(repo, "commit", "--allow-empty", "--allow-empty-message", "-m", "")
@@ -82,6 +83,7 @@ def test_a_folder_is_followed_and_nothing_outside_it_is_read(repo, tmp_path, sou
         ["remove", "nope"],
     ],
 )
+@pytest.mark.needs("git")
 def test_bad_input_is_one_line(sources, satchel, arguments):
     sources("add", "git")
     done = satchel("sources", *arguments)
