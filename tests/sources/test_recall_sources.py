@@ -113,6 +113,7 @@ def test_secrets_are_masked_before_they_are_stored(documents, stored, opened):
     assert "The key is [masked secret]." in opened("key")
 
 
+@pytest.mark.needs("git")
 def test_remove_leaves_no_byte_and_no_reference_is_used_again(documents, sources, stored, satchel, found):
     sources("add", "git")
     documents(a="zanzibar " * 3000, b="zanzibar")
