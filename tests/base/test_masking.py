@@ -38,6 +38,7 @@ def test_at_most_one_strong_password_in_a_hundred_gets_through(form):
         r'"DB_USER=shop\nDB_PASSWORD=«plumtree»\nDB_PORT=5432"',
         '{"refresh_token":"«rt_abc123def456»"}',
         'password = "«Summer2024!»"',
+        'password = "«kü9Zq§x!7Lm»"',
         'token = "«' + "k9ZqX7Lm2bT" * 60 + '»"',
     ],
 )

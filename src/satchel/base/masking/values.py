@@ -85,6 +85,7 @@ def _is_setting(line: str, run: str) -> bool:
 
 
 def _is_secret(value: str, place: Place, *, quoted: bool) -> bool:
+    value = re.sub(r"[\xc2-\xc5][\x80-\xbf]", "e", value)  # a European keyboard's letters and signs, in UTF-8
     if re.search(_PLACEHOLDER, value) or re.fullmatch(_REFERENCE, value) or not value.isascii():
         return False
     if place in ("sure", "url") and re.fullmatch(r"\w[\w!@#%^*+.-]*", value):
