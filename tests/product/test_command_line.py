@@ -3,11 +3,13 @@
 import json
 import os
 import subprocess
+import time
 from contextlib import suppress
 
 import click
 import pytest
 from support.commands import contexts
+from support.story import Story
 from support.systems import WINDOWS, require
 
 from satchel.base import settings
@@ -152,3 +154,10 @@ def test_a_slip_is_named_for_what_it_is(story, satchel):
     assert "one reference at a time" in satchel("recall", "e2", "e3").stderr
     cause = "Run it in WSL" if WINDOWS else "has no branch typo"
     assert cause in satchel("task", "add", "Fix it", "--base", "typo", "--yes").stderr
+
+
+@pytest.mark.parametrize(("since", "listed"), [("2h", 1), ("yesterday", 1), ("5d", 2), ("2w", 3)])
+def test_a_time_can_be_written_as_people_say_it(repo, satchel, since, listed):
+    for name, days in zip("abc", (0.01, 3, 10), strict=True):
+        Story(repo, name, time=time.time() - days * 86_400).prompt().reply()
+    assert len(json.loads(satchel("sessions", "--since", since, "--json").stdout)["sessions"]) == listed

@@ -1,9 +1,10 @@
 """Options and output that are the same in every command."""
 
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, timedelta
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from satchel.base.errors import SatchelError
 from satchel.base.text import epoch, printable, well_formed
 
 F = TypeVar("F", bound=Callable[..., Any])
+_HOURS = {"h": 1, "d": 24, "w": 168}
 
 
 class Tokens(click.ParamType[int]):
@@ -29,15 +31,17 @@ class Tokens(click.ParamType[int]):
 
 
 class Date(click.ParamType[float]):
-    """A local date or time, or so many days ago, as seconds since 1970."""
+    """A local date or time, or so many hours, days or weeks ago, as seconds since 1970."""
 
     name = "date"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         text = str(value).strip()
-        if text.endswith("d") and text[:-1].isdecimal() and len(text) < 6:
-            return (datetime.now() - timedelta(days=int(text[:-1]))).timestamp()
-        return epoch(text) or self.fail(f"{text!r} is not a date. Write it as 2026-12-01, or 30d for 30 days ago.")
+        if text in ("today", "yesterday"):
+            return epoch(date.today() - timedelta(days=text == "yesterday"))
+        if text[-1:] in _HOURS and text[:-1].isdecimal() and len(text) < 6:
+            return max(time.time() - 3600 * _HOURS[text[-1]] * int(text[:-1]), 1)
+        return epoch(text) or self.fail(f"{text!r} is not a date. Write 2026-12-01, yesterday, 12h, 30d or 2w.")
 
 
 def json_option(function: F) -> F:

@@ -140,7 +140,8 @@ def folded(message: Message) -> str:
             step = message.step
             title = f"$ {one_line(call.command, 100)}" if call.command else call_title(call)
             ending = (step.verdict or step.outcome if step else "") or "no result seen"
-            return title + ("" if ending == "ok" else f" ({ending})")
+            is_plain = ending == "ok" or (ending == "unknown" and not (step and step.check))
+            return title + ("" if is_plain else f" ({ending})")
         case Compaction():
             return "the window was compacted"
         case Stop() as stop:
