@@ -2,7 +2,8 @@
 
 import click
 
-from satchel.cli.searching import everywhere_option, progress_line
+from satchel.base.progress import progress_line
+from satchel.cli.searching import everywhere_option
 
 EXAMPLES = """\b
 Examples:

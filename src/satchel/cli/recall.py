@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from satchel.base.progress import progress_line
 from satchel.cli.options import budget_option, json_option, print_json, session_option
-from satchel.cli.searching import everywhere_option, filter_options, make_filter, progress_line
+from satchel.cli.searching import everywhere_option, filter_options, make_filter
 
 DEFAULT_BYTES = 7000  # a limit in bytes needs no tokenizer, which takes longer to load than a search does to run
 EXAMPLES = """\b

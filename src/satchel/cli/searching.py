@@ -1,9 +1,6 @@
-"""What the commands that look through sessions share: their filters, and a line of progress."""
+"""What the commands that look through sessions share: their filters."""
 
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,26 +41,3 @@ def make_filter(harness: str | None, file: str | None, **others: Any) -> "Filter
     if file and (Path(file).exists() or paths.is_absolute(file)):  # or else it is taken to start at the root
         file = paths.relative(str(Path(file).resolve()), str(find_project().root))
     return Filter(harness=harness and harness.lower(), file=None if file == "." else file, **others)
-
-
-@contextmanager
-def progress_line() -> Iterator[Callable[[str, int, int], None]]:
-    """Silent for work that ends within a second. A terminal gets one line that changes, and a file a few."""
-    on_terminal, due, drawn = sys.stderr.isatty(), time.monotonic(), False
-    due += 1 if on_terminal else 10
-
-    def show(doing: str, done: int, total: int) -> None:
-        nonlocal due, drawn
-        if time.monotonic() >= due:
-            due, drawn = time.monotonic() + (0.1 if on_terminal else 10), on_terminal
-            click.echo(
-                f"{doing}: {done:,} of {total:,}".ljust(50 * on_terminal) + "\r" * on_terminal,
-                err=True,
-                nl=not on_terminal,
-            )
-
-    try:
-        yield show
-    finally:
-        if drawn:
-            click.echo(" " * 50 + "\r", err=True, nl=False)

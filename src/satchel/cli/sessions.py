@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from satchel.base.progress import progress_line
 from satchel.base.text import one_line, plural
 from satchel.cli.options import json_option, print_json, terminal_width
-from satchel.cli.searching import everywhere_option, filter_options, make_filter, progress_line
+from satchel.cli.searching import everywhere_option, filter_options, make_filter
 
 if TYPE_CHECKING:
     from satchel.history.listing import ListedSession

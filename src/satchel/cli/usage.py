@@ -4,8 +4,8 @@ import time
 
 import click
 
+from satchel.base.progress import progress_line
 from satchel.cli.options import Date, json_option, print_json, session_argument
-from satchel.cli.searching import progress_line
 
 EXAMPLES = """\b
 Examples:

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from satchel.base.errors import UnknownNameError
+from satchel.base.progress import Progress, no_progress
 from satchel.base.project import Project
 from satchel.harnesses.transcript import Transcript
 from satchel.history.ingest import catch_up
@@ -16,7 +17,6 @@ from satchel.history.listing import ListedSession, is_listed, listed_session
 from satchel.history.projects import locate, open_keyed, project_folder, unread_by_log
 from satchel.history.sessions import expire, open_log, open_session
 from satchel.log.store import Log, Session
-from satchel.recall.index.store import Progress, no_progress
 from satchel.recall.query import Filter
 from satchel.recall.transcript import TOLD
 

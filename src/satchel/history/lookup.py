@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from satchel.base.budget import Budget
 from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.progress import Progress, no_progress
 from satchel.base.project import find_project
 from satchel.history.projects import locate, visit_projects
 from satchel.history.sessions import open_log, open_session
@@ -21,7 +22,6 @@ from satchel.recall.answers import NO_LINES, Lines, opened
 from satchel.recall.conversation import passes
 from satchel.recall.hits import Findings, answer
 from satchel.recall.index import meaning
-from satchel.recall.index.store import Progress, no_progress
 from satchel.recall.pages import Answer, Hit, open_hit
 from satchel.recall.query import ANY, Filter, Span, parse_query, parse_span
 from satchel.recall.search import Search, search

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from satchel.base.errors import NotFoundError, SatchelError
+from satchel.base.progress import Progress, no_progress
 from satchel.base.project import Project, find_project, owner_of_sessions, places, satchel_folder
 from satchel.base.text import one_line
 from satchel.harnesses import registry
@@ -16,7 +17,6 @@ from satchel.history.sessions import expire, open_log, refresh
 from satchel.history.worktrees import former_project
 from satchel.log.store import Log, Session, bare_id
 from satchel.log.tables import cursors
-from satchel.recall.index.store import Progress, no_progress
 
 Stamps = Callable[[Log], dict[str, str]]  # of the files that have been read to their ends
 

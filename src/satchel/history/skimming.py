@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from satchel.base.progress import Progress
 from satchel.base.project import Project, find_project
 from satchel.gauge.cost.quota import latest
 from satchel.gauge.cost.tally import Tally, quarters
@@ -18,7 +19,6 @@ from satchel.log.derived import Derived
 from satchel.log.events import Event, Quota, Usage
 from satchel.log.store import Log
 from satchel.log.tables import cursors
-from satchel.recall.index.store import Progress
 
 WORTH_SKIMMING = 30 << 20  # bytes. Less is simply read into the log.
 _BATCH = 4  # sessions

@@ -11,6 +11,7 @@ from unicodedata import normalize
 from msgspec import Struct
 from msgspec.structs import replace
 
+from satchel.base.progress import Progress, no_progress
 from satchel.base.text import printable
 from satchel.log.store import Log, Session
 from satchel.log.tables import threads
@@ -19,7 +20,7 @@ from satchel.recall.index import meaning
 from satchel.recall.index.meaning import TextOf
 from satchel.recall.index.passages import thread_texts
 from satchel.recall.index.ranking import Row, Scores, Shelves, score
-from satchel.recall.index.store import Progress, no_progress, open_index
+from satchel.recall.index.store import open_index
 from satchel.recall.query import ANY, Filter, Query
 from satchel.recall.terms import part_terms
 

@@ -1,13 +1,12 @@
 """Telling how far indexing has got, and answering meanwhile where a caller cannot wait."""
 
-import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Condition
 
 from satchel.base.errors import NotFoundError
+from satchel.base.progress import progress_line
 
 PATIENCE = 5.0  # seconds
 as_it_stands = ContextVar("as_it_stands", default=False)  # answer without bringing the index up to date
@@ -17,27 +16,19 @@ _ended = Condition()
 
 @contextmanager
 def progress(total: int, *, is_build: bool) -> Iterator[Callable[[int], None]]:
-    """A terminal has one line rewritten. Anything else gets a line now and then, and none for a short wait."""
-    is_terminal, told = bool(sys.stderr and sys.stderr.isatty()), time.monotonic()
-
     def tell(done: int) -> None:
-        nonlocal told
         if is_build:
             _under_way[tell] = done, total
-        if is_terminal or (sys.stderr and time.monotonic() - told > PATIENCE):
-            start, end = ("\r\x1b[K", "") if is_terminal else ("satchel: ", "\n")
-            print(f"{start}Indexing: {done:,} of {total:,} files", end=end, file=sys.stderr, flush=True)
-            told = time.monotonic()
+        show("Indexing files", done, total)
 
     try:
-        tell(0)
-        yield tell
+        with progress_line() as show:
+            tell(0)
+            yield tell
     finally:
         with _ended:
             _under_way.pop(tell, None)
             _ended.notify_all()
-        if is_terminal:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
 def without_waiting(ask: Callable[[], str]) -> str:

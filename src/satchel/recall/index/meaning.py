@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from satchel.base.errors import SatchelError
+from satchel.base.progress import Progress, no_progress
 from satchel.base.project import satchel_folder
 from satchel.log.database import transaction
 from satchel.recall.index.ranking import PERSONAL, Row, Shelves
-from satchel.recall.index.store import Progress, no_progress
 from satchel.recall.query import Query
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -1,13 +1,14 @@
 """Keeping the index level with its log. It holds terms and positions; the texts stay in the log."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import islice
 from sqlite3 import Connection
 from typing import Any
 from weakref import WeakKeyDictionary, finalize
 
+from satchel.base.progress import Progress, no_progress
 from satchel.log import database
 from satchel.log.database import transaction
 from satchel.log.derived import Derived, revised
@@ -37,12 +38,6 @@ CREATE TABLE vectors (digest INTEGER PRIMARY KEY, vector);
 """
 _PAGE = 2000  # events or threads a transaction
 _in_memory: WeakKeyDictionary[Log, tuple[str, Connection]] = WeakKeyDictionary()
-
-Progress = Callable[[str, int, int], None]  # what is being done, and how much of how many
-
-
-def no_progress(doing: str, done: int, total: int) -> None:
-    pass
 
 
 @contextmanager
