@@ -7,8 +7,12 @@ from support.repos import commit, git
 from support.story import Story, section
 
 from satchel.base.budget import Budget
+from satchel.base.project import find_project
 from satchel.brief import resume
+from satchel.brief.fold import gather
+from satchel.harnesses.hooks import HookCall
 from satchel.history.sessions import open_session
+from satchel.hooks.restore import new_session
 from satchel.log import database
 
 CART = "import tax\n\ndef total(items):\n    return round(sum(items), 2)\n"
@@ -115,13 +119,12 @@ def test_a_handoff_has_exact_fields(story, satchel, repo, tmp_path):
 def test_a_new_session_gets_one_line_or_the_handoff_once(story, satchel, repo):
     story.prompt("Fix the totals for refunds.")
     satchel("handoff", "--next")
-    with open_session(None) as (log, session):
-        assert "> Fix the totals for refunds." in resume.new_session_text(log, repo, session, ROOM)
-        line = resume.new_session_text(log, repo, session, ROOM)
+    call = HookCall("claude", "SessionStart", "new", repo, find_project(repo), {})
+    assert "> Fix the totals for refunds." in new_session(call)
+    line = new_session(call)
     assert (line.count("\n"), "satchel brief aaaaaaaa" in line, "refunds" in line) == (1, True, False)
     story.say("Done.")
-    with open_session(None) as (log, session):
-        assert resume.new_session_text(log, repo, session, ROOM) == resume.resume_text(log, session, ROOM) == ""
+    assert new_session(call) == ""
 
 
 def test_subagents_that_nothing_links_are_found_by_their_tasks(story, repo, brief):
@@ -149,7 +152,7 @@ def test_the_manifest_has_results_and_findings_so_far(story, repo):
     child.path.with_suffix(".meta.json").write_text(json.dumps({"toolUseId": call}))
     child.prompt("Follow a refund to the ledger.").say("Refunds skip tax.").read("ledger.py")
     with open_session(None) as (log, session):
-        manifest = section(resume.resume_text(log, session, ROOM), "Subagents")
+        manifest = section(resume.resume_text(log, gather(log, session), ROOM), "Subagents")
         assert quoted(resume.subagent_text(log, session, ROOM)) == "> Do not edit anything. [e2]"
     assert "finished; use its result [e4]\n  There are two." in manifest
     assert "given: Follow a refund to the ledger.\n  It did not finish; its findings so far\n  Refunds skip" in manifest

@@ -80,6 +80,10 @@ class Facts(Struct):
     def turn_start(self) -> int:
         return next((said.prompt.number for said in reversed(self.said) if said.prompt.via in OPENS_TURN), 0)
 
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in ("working", "interrupted", "error") or any(not run.finished for run in self.subagents)
+
     def requests_since(self, number: int) -> int:
         return sum(said.prompt.number > number and said.prompt.via in OPENS_TURN for said in self.said)
 

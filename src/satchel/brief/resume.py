@@ -1,33 +1,24 @@
-"""The short texts for a resumed turn, a new session and a subagent. Each is empty when there is nothing to say."""
-
-from pathlib import Path
+"""The short texts for a resumed turn and for a subagent."""
 
 from satchel.activity.stored import texts
 from satchel.base.budget import Budget
 from satchel.base.text import one_line
 from satchel.brief.facts import Facts
 from satchel.brief.fold import gather
-from satchel.brief.handoff import handoff, take_next
 from satchel.brief.layout import RULE, URGENT, Section, fading, fit, indented, item, quoted
 from satchel.brief.notes import notes_section
 from satchel.brief.prose.instructions import MAX_RULE
 from satchel.brief.render import openings
 from satchel.brief.sections import conversation, findings, progress
-from satchel.brief.snapshot import Snapshot, session_folder, take_snapshot
+from satchel.brief.snapshot import Snapshot, session_folder
 from satchel.log.references import call_title
 from satchel.log.store import Log, Session
 
 
-def is_unfinished(facts: Facts) -> bool:
-    return facts.state in ("working", "interrupted", "error") or any(not run.finished for run in facts.subagents)
-
-
-def resume_text(log: Log, session: Session, budget: Budget) -> str:
-    """The resume point, and a manifest of the subagents."""
-    found = take_snapshot(log, session)
-    facts = found.facts
-    if not is_unfinished(facts):
-        return ""
+def resume_text(log: Log, facts: Facts, budget: Budget) -> str:
+    """The resume point of unfinished work, and a manifest of the subagents."""
+    session = facts.session
+    found = Snapshot(log, facts, texts(log, session), None)
     calls = progress.unfinished_section(facts, subagents=False)
     sections = [
         conversation.request_sections(facts)[1],
@@ -58,22 +49,6 @@ def manifest(found: Snapshot) -> Section:
         short, full = (f"{given}\n{indented(text, limit)}".rstrip() for limit in (450, 1800))
         items.append(item(URGENT, f"{label}: it {state.partition('; its')[0]}", (URGENT / 2, short), (8, full)))
     return Section("Subagents (their words are their own claims)", items, "subagents")
-
-
-def new_session_text(log: Log, root: Path, previous: Session | None, budget: Budget) -> str:
-    """The handoff that the user asked for, once. Otherwise one line, if the worktree's last session left work."""
-    if offered := take_next(log, root):
-        return handoff(log, offered, budget)
-    if previous is None:
-        return ""
-    facts = gather(log, previous)
-    steps_left = any(step.status in ("pending", "active") for step in facts.plan.values())
-    if not facts.said or not (is_unfinished(facts) or steps_left):
-        return ""
-    return (
-        f"Satchel: the previous session here left work unfinished. Only if the user asks to carry on with it, "
-        f"run `satchel brief {previous.name}`.\n"
-    )
 
 
 def subagent_text(log: Log, session: Session, budget: Budget) -> str:

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from satchel.activity.steps import SCRATCH
 from satchel.base import paths
-from satchel.base.git import GitError, git
 from satchel.base.project import find_project, own_git_dir
 
 _TIMEOUT = 2  # a brief without the git state is better than a hook that holds the session up
@@ -50,6 +49,8 @@ def workplace(start: str, latest: str) -> str:
 
 def look(folder: Path, changed: Iterable[str], *, ask_pushed: bool) -> Tree | None:
     """None outside git, or if git does not answer."""
+    from satchel.base.git import GitError, git  # a hook with nothing to say runs no program
+
     project, tree = find_project(folder), Tree()
     if project.git_dir is None or not os.path.isdir(folder):  # noqa: PTH112
         return None

@@ -104,7 +104,7 @@ def _read(log: Log, session: Session, transcript: Transcript) -> None:
         file = stack.enter_context(records.open_bytes(transcript.path)) if transcript.layout == "lines" else None
         finished, first = False, True
         while not finished:
-            with log.transaction():
+            with log.batch():
                 cursor = _cursor(log, session, transcript)
                 if cursor.stamp == stamp:
                     return  # another process did it
@@ -140,13 +140,22 @@ def _starting_point(log: Log, session: Session, transcript: Transcript, file: Bi
 
 
 def _store(log: Log, session: Session, transcript: Transcript, cursor: Cursor, events: list[Event]) -> None:
-    numbers = log.append(session, without_echoes(log, session, events))
+    numbers = log.append(session, without_echoes(log, session, _last_counts(events)))
     for span in [span for span in cursor.cut if span[0] in numbers]:  # the file has the turn again
         log.take_back(session, transcript.agent, *span, undone=False)
         cursor.cut.remove(span)
     bind(log, session, events, _is_noting)
     data = json.dumps(msgspec.to_builtins(cursor))
     cursors.save(log, session, _unpacked(transcript), transcript.agent, cursor.skipped + cursor.torn, data)
+
+
+def _last_counts(events: list[Event]) -> list[Event]:
+    """Each block of a reply repeats its request's usage, and updates are slow, so the last takes the first's place."""
+    kept: dict[str | int, Event] = {}
+    for place, event in enumerate(events):
+        is_usage = event.key in kept or (event.key and isinstance(event, Usage))
+        kept[event.key if is_usage else place] = event
+    return list(kept.values())
 
 
 def _batch(

@@ -28,3 +28,16 @@ def previous_session(call: HookCall, log: Log) -> Session | None:
     if has_news and log.writable:
         log.set("last_start", now)
     return previous
+
+
+def work_left(log: Log, previous: Session) -> str:
+    from satchel.brief.fold import gather
+
+    facts = gather(log, previous)
+    steps_left = any(step.status in ("pending", "active") for step in facts.plan.values())
+    if not facts.said or not (facts.is_unfinished or steps_left):
+        return ""
+    return (
+        f"Satchel: the previous session here left work unfinished. Only if the user asks to carry on with it, "
+        f"run `satchel brief {previous.name}`.\n"
+    )

@@ -76,9 +76,13 @@ def owed_brief(call: HookCall, live: Live, room: int = CAP_BYTES) -> str:
 
 
 def resume_point(live: Live, room: int = CAP_BYTES) -> str:
+    from satchel.brief.fold import gather
+
+    if not (facts := gather(live.log, live.session)).is_unfinished:
+        return ""
     from satchel.brief.resume import resume_text
 
-    return resume_text(live.log, live.session, Budget(size=room))
+    return resume_text(live.log, facts, Budget(size=room))
 
 
 def with_resume_point(live: Live, brief_within: Callable[[int], str]) -> str:
@@ -95,17 +99,18 @@ def subagent(live: Live) -> str:
 
 
 def new_session(call: HookCall) -> str:
-    from satchel.hooks.previous import previous_session
+    """The handoff that the user asked for, once. Otherwise one line, if the worktree's last session left work."""
+    from satchel.hooks.previous import previous_session, work_left
 
     with open_project_log(call) as log:
         previous = previous_session(call, log)
-        if offered := log.get(f"next:{call.project.root}"):
-            bind_notes(log, call.project)
-        if not (offered or previous):
-            return ""
-        from satchel.brief.resume import new_session_text
+        if log.get(f"next:{call.project.root}"):
+            from satchel.brief.handoff import handoff, take_next
 
-        return new_session_text(log, call.project.root, previous, Budget(size=CAP_BYTES))
+            bind_notes(log, call.project)
+            if offered := take_next(log, call.project.root):
+                return handoff(log, offered, Budget(size=CAP_BYTES))
+        return work_left(log, previous) if previous else ""
 
 
 def _configured(call: HookCall, room: int) -> Budget:

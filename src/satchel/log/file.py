@@ -1,8 +1,8 @@
 """A log's file: opening it in today's format, and going on where it cannot be written."""
 
 import sqlite3
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from math import inf
 from pathlib import Path
 from typing import Self, TypeVar
@@ -61,6 +61,19 @@ class LogFile:
         if not self.writable and not self._detached:
             self._detach(in_place=self.is_full)
         return database.transaction(self.db)
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """A transaction of many small statements. What would undo each one stays in memory, and not in a file."""
+        is_outer = self.writable and not self.db.in_transaction
+        if is_outer:
+            self.db.execute("PRAGMA temp_store = MEMORY")
+        try:
+            with self.transaction():
+                yield
+        finally:
+            if is_outer:
+                self.db.execute("PRAGMA temp_store = DEFAULT")  # a VACUUM needs as much room as the whole log
 
     def despite_full_disk(self, work: Callable[[], T]) -> T:
         """For writes that only serve a reader: if there is no room for them, they are made again in memory."""

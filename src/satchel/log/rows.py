@@ -10,7 +10,7 @@ from satchel.base import paths
 from satchel.base.masking import mask
 from satchel.base.text import well_formed
 from satchel.log.database import damaged
-from satchel.log.events import Call, Event, Notice, kind_of
+from satchel.log.events import Call, Event, Notice
 
 E = TypeVar("E", bound=Event)
 Rewrite = Callable[[str], str]
@@ -32,11 +32,11 @@ class Tombstone(msgspec.Struct, tag_field="kind", tag="forgotten"):
 def columns(event: Event, change: Rewrite) -> list[Any]:
     """Kind, time, data and text, with `change` made to each text."""
     bare = msgspec.structs.replace(event, text="", key="", number=0, undone=False, size=event.size or len(event.text))
-    data = msgspec.to_builtins(bare)
+    data, text = msgspec.to_builtins(bare), event.text and change(well_formed(event.text))
     for name, value in data.items():
         if type(value) not in (int, float) and not (name in FIXED and value.isascii()):
-            data[name] = changed(well_formed(value), change)
-    return [kind_of(event), event.time, msgspec.json.encode(data).decode(), change(well_formed(event.text))]
+            data[name] = text if value == event.text else changed(well_formed(value), change)
+    return [data["kind"], event.time, msgspec.json.encode(data).decode(), text]
 
 
 def changed(value: Any, change: Rewrite) -> Any:

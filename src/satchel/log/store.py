@@ -115,25 +115,22 @@ class Log(LogFile):
                 if not isinstance(event, Tombstone) and not 0 < event.time < horizon:
                     row = rows.columns(event, clean)
                     row = rows.TOMBSTONE if record.has_event(session.identity, event.key, event.time, row[3]) else row
-                known = self.db.execute(
-                    "SELECT number FROM events WHERE session = ? AND key = ?", [session.id, key]
-                ).fetchone()
-                if known:
+                if isinstance(event, Rewind) and not self.number_of(session, event.key):
+                    self._rewind(session, event)
+                is_new = self.db.execute(
+                    "INSERT INTO events (kind, time, data, text, session, number, key) VALUES (?,?,?,?,?,?,?)"
+                    " ON CONFLICT (session, key) DO NOTHING",
+                    [*row, session.id, last + 1, key],
+                ).rowcount
+                last += is_new
+                if known := None if is_new else self.number_of(session, event.key):
                     self.db.execute(
                         "UPDATE events SET kind = ?, time = ?, data = ?, text = ?"
                         " WHERE session = ?5 AND number = ?6 AND kind != 'forgotten'"
                         " AND NOT EXISTS (SELECT 1 FROM sealed WHERE session = ?5 AND number = ?6)",
-                        [*row, session.id, known[0]],
+                        [*row, session.id, known],
                     )
-                else:
-                    last += 1
-                    if isinstance(event, Rewind):
-                        self._rewind(session, event)
-                    self.db.execute(
-                        "INSERT INTO events (kind, time, data, text, session, number, key) VALUES (?,?,?,?,?,?,?)",
-                        [*row, session.id, last, key],
-                    )
-                numbers.append(known[0] if known else last)
+                numbers.append(known or last)
                 times += [row[1]] if row[1] else []
             if times:
                 self.db.execute(
@@ -153,12 +150,11 @@ class Log(LogFile):
     ) -> Iterator[Event]:
         """Events in order, of all kinds or some. With `texts`, only those kinds load their text, which is quicker."""
         text = "text" if texts is None else f"iif(kind IN ({_names(texts)}), text, '')"
-        # The plus keeps SQLite on the index by number, which is already in order, unless there is one kind.
-        wanted = f"{'+' * (len(kinds) > 1)}kind IN ({_names(kinds)})" if kinds else "kind != 'forgotten'"
-        query = (
-            f"SELECT number, key, undone, data, {text} FROM events"
-            f" WHERE session = ? AND number > ? AND {wanted} ORDER BY number LIMIT {_PAGE}"
-        )
+        # The index by kind picks a page's rows, so that those of other kinds are never opened.
+        rest = f"session = ? AND number > ? ORDER BY number LIMIT {_PAGE}"
+        picked = f"SELECT id FROM events INDEXED BY events_by_kind WHERE kind IN ({_names(kinds)}) AND {rest}"
+        wanted = f"id IN ({picked}) ORDER BY number" if kinds else f"kind != 'forgotten' AND {rest}"
+        query = f"SELECT number, key, undone, data, {text} FROM events WHERE {wanted}"
         read = self._reader(session)
         while page := self.db.execute(query, [session.id, after]).fetchall():
             yield from (read(*row) for row in page)

@@ -1,6 +1,6 @@
 """Judging an agent's sentences: which state something, and which a later one overturns."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from itertools import chain
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from satchel.brief.prose import cues
 
 _LIVE = 2  # in so many of the last messages, guesses and progress reports are still news
+_RELATED = 0.3  # the least share of its terms that a claim has in common with one that overturns it
 
 
 class Message(Struct):
@@ -69,11 +70,12 @@ def claim_of(sentence: str, message: Message, place: Place) -> Claim:
 
 def overturn(claims: list[Claim]) -> None:
     """Drop the claims that later ones contradict, and cheapen those that later ones repeat."""
-    later: dict[str, list[int]] = defaultdict(list)
+    later: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=10))
     verdicts: dict[int, Claim] = {}
     for place, claim in reversed(list(enumerate(claims))):
-        for other, shared in Counter(chain.from_iterable(later[term][-10:] for term in claim.terms)).items():
-            if shared > 1 and claims[other].message is not claim.message:
+        fewest = max(2, int(_RELATED * len(claim.terms)))
+        for other, shared in Counter(chain(*map(later.__getitem__, claim.terms))).items():
+            if shared >= fewest and claims[other].message is not claim.message:
                 _compare(claim, claims[other], shared / len(claim.terms))
         if claim.message.is_report or "guess" in claim.kinds:
             continue  # neither overturns what the agent has stated
@@ -88,11 +90,11 @@ def overturn(claims: list[Claim]) -> None:
 
 def _compare(claim: Claim, later: Claim, overlap: float) -> None:
     """`overlap` is the share of the claim's terms that the later one has too."""
-    if "reversal" in later.kinds and "reversal" not in claim.kinds and overlap >= 0.3:
+    if "reversal" in later.kinds and "reversal" not in claim.kinds and overlap >= _RELATED:
         claim.text = ""
     elif overlap >= 0.5 and "past" not in claim.kinds:
         is_outdated = "status" in claim.kinds & later.kinds and "cause" not in claim.kinds
-        is_denied = claim.terms & later.terms & (cues.denied(claim.text) ^ cues.denied(later.text))
-        claim.text = "" if is_outdated or is_denied else claim.text
+        if is_outdated or claim.terms & later.terms & (cues.denied(claim.text) ^ cues.denied(later.text)):
+            claim.text = ""
     if overlap >= 0.6:
         claim.worth = min(claim.worth, len(claim.terms) / 10 * (0.6 if overlap < 0.85 else 0.2))

@@ -4,7 +4,8 @@ In another language none is found, and statements are chosen by their place and 
 """
 
 import re
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import chain, pairwise
 
 LEANING = ("This ", "That ", "That's ", "That’s ", "It ", "It's ", "These ", "Those ", "They ", "But ", "So ", "Then ")
 _SUBORDINATE = ("Because", "Since", "While", "If ", "Once", "After", "Before", "When", "Given", "To ", "With ")
@@ -80,8 +81,8 @@ def _words(text: str) -> list[str]:
     return text.lower().replace("’", "'").replace("—", " ").encode(errors="replace").translate(_SPACES).decode().split()
 
 
-def _phrases(words: list[str]) -> set[str]:
-    return {*words, *map(" ".join, pairwise(words))}
+def _phrases(words: list[str]) -> Iterable[str]:
+    return chain(words, map(" ".join, pairwise(words)))
 
 
 def _terms(text: str, words: list[str]) -> set[str]:
@@ -112,7 +113,8 @@ def read(sentence: str) -> tuple[set[str], set[str]]:
 
 def denied(text: str) -> set[str]:
     """The terms that closely follow a "not"."""
-    words = _words(text)
+    if _DENIALS.isdisjoint(words := _words(text)):
+        return set()
     return terms(" ".join(" ".join(words[n + 1 : n + 3]) for n, word in enumerate(words) if word in _DENIALS))
 
 
