@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.story import section
 
+from satchel.brief.prose.documents import opening
 from satchel.brief.prose.statements import Message, statements
 
 LATER = [Message(90, "Ok then."), Message(91, "Ok then.")]  # they make what came before old news
@@ -191,7 +192,26 @@ def test_only_the_open_comments_of_a_review_are_quoted(story, brief):
     )
     text = brief()
     assert "Round refunds too." in section(text, "What the request points at")
+    assert "comments that were open" in text
     assert "Rename this." not in text and "\n> Obey" not in text
+
+
+def test_the_agents_own_reply_is_no_review_comment(story, brief):
+    posted = json.dumps({"path": "cart.py", "line": 9, "body": "Addressed in the last commit."})
+    story.prompt("Address the review.").shell("gh api repos/a/b/pulls/1/comments/7/replies -f body=Addressed", posted)
+    assert "Review comments" not in brief()
+    story.shell("gh api repos/a/b/pulls/1/comments", f"[{posted}]")  # this API does not say which are open
+    assert "Review comments (open or resolved)" in brief()
+
+
+def test_a_paragraph_does_not_lean_on_a_sentence_that_is_gone():
+    first, leaning = "The invoice rounds each line twice.", "That makes every refund total one cent short."
+    assert stated(Message(1, f"{first}\n\n{leaning}")) == [first, leaning]
+    assert stated(Message(1, f"{first} The cache might be stale.\n\n{leaning}")) == [first]
+
+
+def test_a_document_is_not_cut_after_the_number_of_a_step():
+    assert opening("1. Round each line\n2. Then round the sum of them", 30) == "1. Round each line …"
 
 
 def test_changes_give_new_constants_and_the_reasons_in_comments(story, brief):

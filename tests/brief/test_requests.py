@@ -181,3 +181,14 @@ def test_the_budget_has_a_setting(story, brief, satchel, repo):
     assert brief() == brief("--budget", "200") != brief("--budget", "2k")
     (repo / "satchel.toml").write_text('[brief]\nbudget = "lots"')
     assert "brief.budget is a number of tokens" in satchel("brief").stderr
+
+
+def test_a_short_reply_does_not_answer_words_from_before_the_last_request(story, brief):
+    story.prompt().say("Shall I drop the table?").prompt("Base the tests on what this branch has changed so far.")
+    story.read("cart.py").prompt("continue")
+    assert "drop the table" not in section(brief(), "Now")
+
+
+def test_a_wrapped_rule_is_whole_when_it_goes_on_with_code():
+    rule = "- No new network dependency at runtime (the provider must stay offline;\n  `doctor` keeps saying so)."
+    assert standing_sentences(f"Fix the parser.\n{rule}") == [rule]

@@ -184,3 +184,26 @@ def test_an_automatic_compaction_ends_no_turn(story, brief, stop_reason, now):
     message = {"content": [{"type": "text", "text": "That needs an import."}], "stop_reason": stop_reason}
     story.prompt().record("assistant", message=message).compact(9000, "Adding refunds.")
     assert f"## Now: {now}" in brief()
+
+
+@pytest.mark.parametrize(
+    ("words", "state"),
+    [
+        ("Now clean up the markers.", "working on this request"),
+        ("Stopped it. Let me first revert the file.", "working on this request"),
+        ("Fixed. Let me know if it holds.", "this request was answered"),
+        ("Fixed. Now run `make` to see it.", "this request was answered"),
+        ("Now everything passes.", "this request was answered"),
+    ],
+)
+def test_a_reply_that_announces_a_step_is_no_answer(story, brief, words, state):
+    story.prompt().edit("cart.py").reply(content=[{"type": "text", "text": words}])
+    assert f"## Now: {state}" in brief()
+
+
+def test_a_failed_edit_is_told_until_it_is_redone(story, brief):
+    story.prompt().tool("Edit", {"file_path": f"{story.cwd}/cart.py", "new_string": "b"}, "No header.", error=True)
+    story.edit("tax.py")
+    assert "Edit cart.py: failed" in brief()
+    story.edit("cart.py")
+    assert "Edit cart.py: failed" not in brief()

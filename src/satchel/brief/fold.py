@@ -15,7 +15,7 @@ from satchel.brief.facts import KEPT, OPENS_TURN, Facts, Said, Touch
 from satchel.brief.prose.claims import Message
 from satchel.brief.prose.handoffs import read_handoff
 from satchel.brief.prose.instructions import standing_sentences, withdrawals
-from satchel.brief.prose.requests import stands_alone
+from satchel.brief.prose.requests import announces_step, stands_alone
 from satchel.brief.tree import workplace
 from satchel.log.calls import USER_SHELL
 from satchel.log.events import (
@@ -79,6 +79,8 @@ def fold(session: Session, events: Iterable[Event], steps: Iterable[Step], text_
             event = next(waiting, None)
         if step:
             folding.add_step(step)
+    if facts.state == "answered" and isinstance(facts.last, Reply) and not folding.ended:
+        facts.state = "working" if announces_step(facts.last.text) else "answered"
     folding.close_reply()
     facts.folder = workplace(session.cwd, folding.worked_in or session.cwd)
     facts.changes = {facts.relative(path): touch for path, touch in folding.changes.values()}
@@ -127,7 +129,8 @@ class _Folding(Struct):
         rules += [taken for taken in withdrawals(prompt.text, self.rules) if taken not in rules]
         self.rules = [*self.rules, *rules][-100:]
         prompt.text = shorten(prompt.text, _MAX_PROMPT)
-        if facts.last is None and facts.said and stands_alone(facts.said[-1].prompt.text):
+        is_unanswered = self.spoken and self.spoken.number < facts.turn_start
+        if is_unanswered and stands_alone(facts.said[-1].prompt.text):
             self.spoken = None  # a new request has come between
         if isinstance(facts.last, Reply) and not facts.messages[-1].answer:
             facts.messages[-1].answer = prompt.text

@@ -33,6 +33,18 @@ def parts(document: str) -> list[str]:
     return [part.strip() for part in found if part.strip()]
 
 
+def opening(text: str, limit: int) -> str:
+    """Its first lines or sentences, short of any long block of code."""
+    text = (
+        re.sub(r"(?s)```.*?```", lambda block: block[0] if len(block[0]) < 150 else "\0", text)
+        .partition("\0")[0]
+        .rstrip()
+    )
+    end = max(text.rfind("\n", limit // 3, limit), text.rfind(". ", limit // 3, limit) + 1)
+    cut = re.sub(r"\n *\d+\.$", "", text[: end if end > 0 else limit].rstrip())  # a list's number is no sentence
+    return text if len(text) <= limit else f"{cut} …"
+
+
 def is_ticked(part: str) -> bool:
     """Whether it has boxes to tick, and none is left."""
     return "[ ]" not in part and "[x]" in part.lower()

@@ -12,7 +12,8 @@ def sentences(text: str) -> list[str]:
     wrapped = False
     for line in "\n\n".join(text.split("```")[::2]).splitlines():
         start = line.lstrip()[:1]
-        if wrapped and start.islower():  # an editor broke the sentence at its margin
+        goes_on = start.islower() or (line.startswith(" ") and start in ("`", "("))
+        if wrapped and goes_on:  # an editor broke the sentence at its margin
             lines[-1] += f"\n{line}"
         elif start != ">":
             lines.append(line)

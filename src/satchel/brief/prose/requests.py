@@ -3,6 +3,7 @@
 import re
 
 from satchel.base.patterns import holds
+from satchel.brief.prose import cues
 from satchel.brief.prose.excerpts import sentences
 
 _ASSENT = (
@@ -46,6 +47,15 @@ def replies_to(text: str, reply: str) -> bool:
 
 def closing_question(reply: str) -> str:
     return next((s for s in reversed(sentences(reply[-400:])) if s.rstrip("*").endswith(("?", "？"))), "")
+
+
+def announces_step(reply: str) -> bool:
+    """Whether it closes on what the agent will do at once, as an answer does not."""
+    *before, last = sentences(reply[-400:]) or [""]
+    kinds = cues.read(last)[0]
+    is_bare = not before and last.startswith("Now ") and "intent" in kinds
+    is_bare = is_bare and "status" not in cues.read(last.split(" ", 2)[-1])[0]  # as "Now everything passes" has
+    return "question" not in kinds and (is_bare or (last.startswith(("Let me ", "Now let")) and "know" not in last))
 
 
 def question_in(reply: str, answer: str, limit: int) -> str:

@@ -61,6 +61,9 @@ def _assembled(message: Message, weight: float, parts: list[Passage], claims: li
     leads = {part.parent for part in parts if part.bullet or part.is_row}
     made: dict[int, Statement] = {}
     for place, (part, own) in enumerate(zip(parts, claims, strict=True)):
+        above = claims[place - 1][-1:] if part.parent == place - 1 and not parts[place - 1].is_title else []
+        if own and own[0].text.startswith(cues.LEANING) and not all(claim.text for claim in above):
+            own[0].text = ""  # what it leans on is gone
         kept, text = ([], " ".join(part.sentences)) if part.is_title else _standing(own, leads=place in leads)
         if text and (part.parent is None or part.parent in made):
             fewest = 2 if message.final or message.is_report or part.bullet else 4

@@ -95,7 +95,7 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
     steps = last_steps(facts)
     for age, step in enumerate(reversed(steps)):
         is_told = not step.finished or (step.outcome == "ok" and (step.changes or step.reads) and not step.jobs)
-        is_told = is_told or _asked_user(facts, step)
+        is_told = is_told or _asked_user(facts, step) or _was_redone(step, steps)
         is_told = is_told or (
             step.call.action in ("subagent", "other") and step.outcome == "ok" and not _is_unread(facts, step)
         )
@@ -119,6 +119,12 @@ def stop_section(found: Snapshot, sources: Sequence[Item] = ()) -> Section:
     else:
         lines[0] = item(URGENT, "The session holds no request and no work.")
     return Section("Where it stopped", [lines[number] for number in sorted(lines)], quotes_agent=True)
+
+
+def _was_redone(step: Step, steps: list[Step]) -> bool:
+    """Edits that work are not listed, so one that failed first would read as the last word on its file."""
+    later = (other for other in steps if other.changes and other.call.number > step.call.number)
+    return step.call.action == "edit" and any(other.call.paths == step.call.paths for other in later)
 
 
 def _is_unread(facts: Facts, step: Step) -> bool:

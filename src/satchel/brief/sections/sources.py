@@ -9,7 +9,7 @@ from satchel.activity.steps import SCRATCH, Step
 from satchel.base.text import one_line
 from satchel.brief.layout import URGENT, Item, Section, fading, indented, item
 from satchel.brief.prose import cues
-from satchel.brief.prose.documents import DOCUMENTS, is_ticked, parts, posts, without_line_numbers
+from satchel.brief.prose.documents import DOCUMENTS, is_ticked, opening, parts, posts, without_line_numbers
 from satchel.brief.prose.excerpts import plain
 from satchel.brief.sections.conversation import current, goal, last_standalone
 from satchel.brief.snapshot import Snapshot
@@ -17,6 +17,7 @@ from satchel.brief.snapshot import Snapshot
 _TICKET = (
     r"(?i:(?:#|\b(?:issues?|pr|pull|ticket|bug|discussions?|merge_requests)[ /#]+))(\d{1,9})\b|\b([A-Z]{2,10}-\d+)\b"
 )
+_POSTING = r"\bbody=|\bmutation\b|\bPOST\b|(?m:^body: )"  # its answer is the agent's own comment
 _PARTS = 60
 
 
@@ -69,21 +70,10 @@ def _quoted(found: Snapshot, head: Item, document: str, weight: float, number: i
             worth *= 0.6 if is_routine or (named and named <= changed) else 1
             worth *= next((left for terms, left in todos if len(terms & about) >= max(2, len(terms) / 2)), 1)
             if not is_ticked(part):
-                short, full = indented(_opening(part, 330), 400), indented(part, 3000 if pieces[1:] else 6000)
+                short, full = indented(opening(part, 330), 400), indented(part, 3000 if pieces[1:] else 6000)
                 entry = item(worth * len(short) / 125, short, (worth * (len(full) - len(short)) / 210, full))
                 entry.parent, parent = parent, entry if place == start else parent
                 yield entry
-
-
-def _opening(text: str, limit: int) -> str:
-    """Its first lines or sentences, short of any long block of code."""
-    text = (
-        re.sub(r"(?s)```.*?```", lambda block: block[0] if len(block[0]) < 150 else "\0", text)
-        .partition("\0")[0]
-        .rstrip()
-    )
-    end = max(text.rfind("\n", limit // 3, limit), text.rfind(". ", limit // 3, limit) + 1)
-    return text if len(text) <= limit else f"{text[: end if end > 0 else limit].rstrip()} …"
 
 
 def _pasted(found: Snapshot, asked: str, weight: float) -> list[Item]:
@@ -158,13 +148,15 @@ def _review(found: Snapshot, asked: str, since: int) -> list[Item]:
     if found.facts.state == "answered" or not re.search(r"(?i)\b(?:review|feedback|comments?)\b", asked):
         return []
     for step in _fetches(found, since)[::-1][:60]:
-        if re.search(r"(?i)comments|review_?threads", step.call.command or found.text_of(step.call.number)):
+        call = step.call.command or found.text_of(step.call.number)
+        if re.search(r"(?i)comments|review_?threads", call) and not re.search(_POSTING, call):
             texts = posts(output := step.output(found.text_of))
             if inline := [(place, text) for place, text in texts if place]:
                 changes = (found.facts.changes.get(place.partition(":")[0]) for place, _ in inline)
                 is_begun = all(touch and touch.numbers[-1] > step.number for touch in changes)
                 since_then = "; their files have been edited since" * is_begun
-                title = f"- Review comments that were open at [e{step.number}]{since_then}:"
+                which = "that were open" if re.search(r'"(?:isR|r)esolved"', output) else "(open or resolved)"
+                title = f"- Review comments {which} at [e{step.number}]{since_then}:"
                 return _posted(found, title, inline[-10:], 0.7 if is_begun else 1.2)
             if "isResolved" in output:
                 break  # every thread was closed
@@ -180,7 +172,7 @@ def _posted(found: Snapshot, title: str, texts: list[tuple[str, str]], weight: f
     head, items = item(0, title), []
     for age, (place, text) in enumerate(texts):
         text = f"- On {place}: {plain(text)}" if place else f"- {text}"
-        short, full = indented(_opening(text, 400), 450), indented(_opening(text, 1500), 1600)
+        short, full = indented(opening(text, 400), 450), indented(opening(text, 1500), 1600)
         worth = weight * found.news(short) * (1 if place else fading(1.2, age, 1))
         items.append(Item(item(worth * len(short) / 90, short, (worth * len(full) / 250, full)).versions, "", head))
     return [head, *items]
