@@ -10,7 +10,7 @@ def test_a_killed_run_is_never_passed_and_the_summary_is_corrected(story, brief)
 
 
 def test_a_check_goes_stale_when_a_file_changes(story, brief):
-    story.prompt().edit("cart.py").shell("pytest", "1 passed").compact(9000, "Fine.")
+    story.prompt().edit("cart.py").shell("pytest", "..").compact(9000, "Fine.")
     assert section(brief(), "Checks").endswith("- `pytest`: passed [e6]")
     story.edit("tax.py")
     assert section(brief(), "Checks").endswith("passed [e6]; stale: tax.py changed since")

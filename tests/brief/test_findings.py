@@ -201,7 +201,7 @@ def test_the_agents_own_reply_is_no_review_comment(story, brief):
     story.prompt("Address the review.").shell("gh api repos/a/b/pulls/1/comments/7/replies -f body=Addressed", posted)
     assert "Review comments" not in brief()
     story.shell("gh api repos/a/b/pulls/1/comments", f"[{posted}]")  # this API does not say which are open
-    assert "Review comments (open or resolved)" in brief()
+    assert "Review comments as fetched" in brief()
 
 
 def test_a_paragraph_does_not_lean_on_a_sentence_that_is_gone():

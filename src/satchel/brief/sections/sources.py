@@ -155,7 +155,7 @@ def _review(found: Snapshot, asked: str, since: int) -> list[Item]:
                 changes = (found.facts.changes.get(place.partition(":")[0]) for place, _ in inline)
                 is_begun = all(touch and touch.numbers[-1] > step.number for touch in changes)
                 since_then = "; their files have been edited since" * is_begun
-                which = "that were open" if re.search(r'"(?:isR|r)esolved"', output) else "(open or resolved)"
+                which = "that were open" if re.search(r'"(?:isR|r)esolved"', output) else "as fetched"
                 title = f"- Review comments {which} at [e{step.number}]{since_then}:"
                 return _posted(found, title, inline[-10:], 0.7 if is_begun else 1.2)
             if "isResolved" in output:
