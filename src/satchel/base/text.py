@@ -35,9 +35,9 @@ def well_formed(value: T) -> T:
 
     This is for doors alone: arguments, databases, a model's API and what is shown. Code between them never asks.
     """
-    if type(value) is str and value.isascii():
-        return value
     mended: Any = value
+    if type(mended) is str and mended.isascii():
+        return value
     if isinstance(value, dict):
         mended = {well_formed(name): well_formed(item) for name, item in value.items()}
     elif isinstance(value, list | tuple):
