@@ -29,7 +29,7 @@ def compactions(log: Log, session: Session, numbers: list[int], *, at_once: bool
         copy = past.start(session.harness, session.native_id, session.cwd, session.name)
         for number, view in found.items():
             end = max(number, view.summary.number if view.summary else 0)
-            if not (data := kept.load(key := f"{session.id}:{end}")) and not at_once:
+            if not (data := kept.load(key := f"{session.id}-{end}")) and not at_once:
                 past.append(copy, _events(log, session, past.last_number(copy), end))
                 then = take_snapshot(past, copy)
                 wrong = [(one.text, one.number) for one in then.corrections if view.summary]
