@@ -207,3 +207,8 @@ def test_a_failed_edit_is_told_until_it_is_redone(story, brief):
     assert "Edit cart.py: failed" in brief()
     story.edit("cart.py")
     assert "Edit cart.py: failed" not in brief()
+
+
+def test_the_projects_own_folder_is_no_name_in_play(story, brief, repo):
+    story.prompt().edit("cart.py", "old", "def line_total(): ...")
+    assert repo.parent.name not in brief()

@@ -35,7 +35,7 @@ def names_section(found: Snapshot, shown: str) -> Section:
     used += [(step.call.number, text, 0.7 if step.changes else 2) for step in steps if (text := _asked(found, step))]
     scores: dict[str, float] = defaultdict(float)
     for age, (_, text, weight) in enumerate(sorted(used, reverse=True)):
-        names = _names(text := text[:_CHARACTERS])
+        names = _names(text := facts.brief_paths(text[:_CHARACTERS]))
         for name in names:
             last = name.rpartition(".")[2]
             is_local = last[0].islower() and len(last) > 4 and f"{name}(" not in text and weight < 1
