@@ -49,6 +49,16 @@ def test_errors_say_what_to_do(story):
     assert "not a file" in answers[1][1]
 
 
+def test_a_reference_cannot_name_another_projects_transcript(repo, tmp_path):
+    other = Story(init_repo(tmp_path / "bank"), "b").prompt("Audit the ledger.")
+    (repo / "bbbbbbbb").write_bytes(other.path.read_bytes())
+    (repo / "b.jsonl").write_bytes(other.path.read_bytes())
+    asked = [{"query": "bbbbbbbb:e2"}, {"query": "b.jsonl:e2"}, {"query": "bbbbbbbb:e2", "session": "all"}]
+    for failed, text in call(*(("recall", arguments) for arguments in asked)):
+        assert failed and "not a file" in text
+    assert not list(satchel_folder("cache").glob("files/*"))
+
+
 def test_the_code_tools(repo):
     (repo / "cart.py").write_text("def total():\n    return 1\n")
     answers = call(("map", {}), ("find", {"query": "total"}), ("show", {"ref": "total"}), code=True)

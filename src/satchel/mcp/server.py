@@ -49,6 +49,8 @@ def recall(context: Context, query: str = "", session: str = "", about: str = ""
     reach: Reach = "project" if session == "all" else "everywhere" if session == "everywhere" else "session"
     if reach == "everywhere" and not settings.load("recall", RecallSettings, None).agents_everywhere:
         raise SatchelError('Only the user can open other projects to agents, by a setting. Use session="all".')
+    if span:
+        _refuse_file(span.session)
     if reach == "session" and not (about or parse_thread_reference(query) or (span and span.session)):
         name, hint = _session(session, "recall", query, context, required=bool(span)), 'Or try session="all".'
         if not name:
@@ -74,9 +76,14 @@ def explore(question: str) -> str:
     return exploring.explore(question, Path()).text
 
 
-def _session(name: str, tool: str, words: str, context: Context, *, required: bool = True) -> str | None:
+def _refuse_file(name: str) -> None:
+    """A transcript's path could be any project's."""
     if names_file(name):
-        raise SatchelError("`session` is a session's name, as a brief gives it, and not a file.")
+        raise SatchelError("Give a session's name, as a brief has it, and not a file.")
+
+
+def _session(name: str, tool: str, words: str, context: Context, *, required: bool = True) -> str | None:
+    _refuse_file(name)
     client = context.session.client_params
     meta = context.request_context.meta or {}
     found = name or calling_session(tool, words, meta, client.client_info.name if client else "")
