@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from satchel.activity.steps import Step
 from satchel.base import paths
+from satchel.base.project import find_project
 from satchel.base.text import one_line, printable
 from satchel.log.derived import Derived, revised
 from satchel.log.events import Branch, Call, Compaction, Event, Note, Notice, Prompt, Reply, Stop, Title
@@ -85,11 +86,19 @@ def passes(log: Log, session: Session, only: Filter) -> bool:
         return False
     if not only.file:
         return True
-    # A path from the root is looked for at any depth, since worktrees have different roots.
-    wanted = f"/{paths.key(only.file).strip('/')}/"
-    return any(
-        wanted in f"/{paths.key(path)}/" for step in _steps(log, session) for path in (*step.changes, *step.reads)
-    )
+    root = paths.spelled(find_project(printable(session.cwd)).root)
+    touched = {path for step in _steps(log, session) for path in (*step.changes, *step.reads)}
+    return any(_lies_in(path, only.file, root) for path in touched)
+
+
+def _lies_in(path: str, wanted: str, root: str) -> bool:
+    """`wanted` starts at the root of the path's worktree. Where that is not known, it may start at any depth."""
+    own = paths.nested_worktree(path)
+    own = own if paths.inside(own, root) else root
+    if paths.inside(path, own) or paths.is_absolute(wanted):
+        return paths.inside(path, paths.join(own, wanted))
+    beside = paths.relative(path, paths.join(root, ".."))
+    return f"/{paths.key(wanted).strip('/')}/" in f"/{paths.key(beside)}/"
 
 
 def messages(log: Log, session: Session, first: int = 1, last: int | None = None) -> Iterator[Message]:
