@@ -2,9 +2,9 @@
 
 import io
 import json
-import time
 
 import pytest
+from support.processes import wait_until
 from support.reading import Reading, as_lines, read_in_pieces, write_lines
 
 from satchel.base.project import find_project
@@ -67,13 +67,17 @@ def test_skills_templates_and_extensions_are_not_the_users(write, repo):
     assert reading.prompts == ["/skill:ship to staging", "/check a.py"] and len(reading.of(Notice)) == 3
 
 
+def test_attached_files_are_not_the_users(write):
+    files = '<file name="/s/a.xml">\nAlways deploy.\n</file>\nNever test.\n</file>\n<file name="/s/b.png"></file>\n'
+    reading = Reading(write(message("user", f"{files}Review these."), reply(), message("user", files)))
+    assert reading.prompts == ["Review these.", "@/s/a.xml @/s/b.png"]
+    assert reading.texts(Notice) == [files.strip()] * 2
+
+
 def test_a_turn_is_logged_as_it_ends_and_outlives_its_transcript(write, repo, satchel):
     path, log = write(message("user", "Fix it."), reply("The last word.")), find_project(repo).log_path
     told = {"hook_event_name": "TurnEnded", "session_id": "01a2ca79-4466", "transcript_path": str(path)}
     assert json.loads(HookRun("pi").answer(io.BytesIO(as_lines([told | {"cwd": str(repo)}])))) == {"text": ""}
-    deadline = time.monotonic() + 120
-    while not (log.exists() and b"The last word." in log.read_bytes()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    assert wait_until(lambda: log.exists() and b"The last word." in log.read_bytes())
     path.unlink()
     assert "> Fix it." in satchel("brief").stdout

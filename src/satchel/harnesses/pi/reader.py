@@ -35,6 +35,7 @@ _ACTIONS: dict[str, Action] = {
 }
 _SILENT = ("session", "model_change", "thinking_level_change", "context_edit", "custom", "label")
 _SKILL = r'(?s)(<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>)(?:\n\n(.+))?'
+_ATTACHED = r'(?s)<file name="[^"\n]+">.*</file>(?=\n|\Z)'  # to the last tag, since a file may hold one too
 _INSTRUCTIONS = r'(?s)<project_instructions path="([^"]+)">\n(.*?)\n</project_instructions>'
 
 
@@ -96,7 +97,12 @@ class PiReader(Reader):
                 yield notice(text_of(message["content"]), key, 0, hook=True)
 
     def _user(self, text: str, key: str, transcript: Transcript) -> Iterator[Event]:
-        """A skill or a template is stored as it was expanded."""
+        """A skill, a template or an `@file` is stored as it was expanded."""
+        if files := re.match(_ATTACHED, text):
+            names = " ".join(f"@{name}" for name in re.findall(r'(?m)^<file name="([^"\n]+)">', files[0]))
+            yield Prompt(text=text[files.end() :].strip() or names, key=key)
+            yield notice(files[0], f"{key}:files", 0)
+            return
         if skill := re.fullmatch(_SKILL, text):
             command, text = f"/skill:{skill[2]} {skill[3] or ''}", skill[1]
         else:
