@@ -210,12 +210,13 @@ def test_filters(story, repo, hits):
 
 
 def test_a_file_is_named_from_the_root_of_any_worktree(story, repo, hits):
-    story.prompt("Refunds.").edit("docs/README.md")
+    story.prompt("Refunds.").edit("docs/README.md").edit("lib/worktrees/list.py")
     Story(repo, "b").prompt("Refunds here.").edit("README.md")
     Story(repo, "c").prompt("Refunds within.").edit(".claude/worktrees/fix/README.md")
     Story(repo, "d").prompt("Refunds beside.").edit(f"../{repo.name}-fix/README.md")
     assert hits("refunds", "--file", repo.parent.name) == []  # as with `src`, for a project in ~/src
     assert {hit["session"][0] for hit in hits("refunds", "--file", "README.md")} == {"b", "c", "d"}
+    assert [hit["session"][0] for hit in hits("refunds", "--file", "lib/worktrees")] == ["a"]
 
 
 def test_everywhere_and_the_advice_to_look_further(story, tmp_path, satchel, hits):

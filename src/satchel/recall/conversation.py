@@ -93,10 +93,8 @@ def passes(log: Log, session: Session, only: Filter) -> bool:
 
 def _lies_in(path: str, wanted: str, root: str) -> bool:
     """`wanted` starts at the root of the path's worktree. Where that is not known, it may start at any depth."""
-    own = paths.nested_worktree(path)
-    own = own if paths.inside(own, root) else root
-    if paths.inside(path, own) or paths.is_absolute(wanted):
-        return paths.inside(path, paths.join(own, wanted))
+    if paths.inside(path, root) or paths.is_absolute(wanted):
+        return any(paths.inside(path, paths.join(own, wanted)) for own in (root, paths.nested_worktree(path) or root))
     beside = paths.relative(path, paths.join(root, ".."))
     return f"/{paths.key(wanted).strip('/')}/" in f"/{paths.key(beside)}/"
 
