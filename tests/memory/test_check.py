@@ -23,7 +23,7 @@ def check(satchel):
         done = satchel("memory", "check", "--json", *args)
         report = json.loads(done.stdout)
         assert done.returncode == bool(report["problems"])
-        return [(os.path.relpath(one["path"]), one["line"], one["kind"]) for one in report[key]]
+        return [(Path(os.path.relpath(one["path"])).as_posix(), one["line"], one["kind"]) for one in report[key]]
 
     return found
 
