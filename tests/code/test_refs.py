@@ -8,6 +8,7 @@ from textwrap import dedent
 import pytest
 from support.trees import write
 
+from satchel.base.errors import SatchelError
 from satchel.code.find.search import find
 
 PYTHON = """
@@ -289,7 +290,55 @@ LIBRARY = """
         flask.g.job.run() ?
         subprocess.run()
 """
+PATTERNS = """
+    == tax.py
+    def rate(): ...
+    def a(v):
+        match v:
+            case [rate] | {"a": 1, **rate} | Bill(sum=rate) | (*rate,):
+                rate()
+    def b(v):
+        match v:
+            case Bill(rate=1): ... ?
+            case rate.usual: ... ✓
+            case _ if rate(): ... ✓
+"""
+CAPTURED = """
+    == cart.py
+    class Cart:
+        def total(self): ...
+    def run(v):
+        match v:
+            case Cart() as one: one.total() ✓
+            case [one]: one.total() ?
+"""
+ONE_LINE = """
+    == sizes.js
+    export const LOW = 1, HIGH = LOW + 1 ✓
+    == once.js
+    export const LOW = 1
+    == once.ts
+    export enum Level { LOW }
+    == once.py
+    LOW: int = 1
+    == once.go
+    package once
+    const LOW = 1
+    == once.rs
+    pub const LOW: u8 = 1;
+    == Once.java
+    enum Once { LOW(1) }
+"""
+NAMED_ARGUMENT = """
+    == lib.rs
+    fn rate() {}
+    fn show() { println!("{rate}", rate = 1); } ?
+"""
 TREES = [
+    (PATTERNS, "rate"),
+    (CAPTURED, "Cart.total"),
+    (ONE_LINE, "LOW"),
+    (NAMED_ARGUMENT, "rate"),
     (PYTHON, "src/shop/cart.py:Cart.total"),
     (PYTHON_SCOPES, "tax.py:rate"),
     (FIXTURES, "conftest.py:db"),
@@ -366,6 +415,18 @@ def test_nothing_uses_it_only_if_a_text_search_agrees(shop, satchel):
     assert "Nothing uses" not in done.stderr and "1 other line" in done.stderr
     assert "Nothing uses" not in satchel("find", "--refs", "Invoice.total").stderr
     assert "shop/tax.py:exempt" in satchel("find", "--refs", "exemtp").stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "symbol", "path"),
+    [
+        ({"app.py": "def make_app(): ...\n", "web.env": "FLASK_APP=app:make_app\n"}, "make_app", "web.env"),
+        ({"sizes.c": "enum { LOW, HIGH = LOW };\n"}, "LOW", "sizes.c"),
+    ],
+)
+def test_a_use_behind_a_mask_or_beside_the_definition_is_not_denied(files, symbol, path, tmp_path):
+    with pytest.raises(SatchelError, match=f"finds its name again, in {path}"):
+        find(write(tmp_path / "tree", files), symbol, mode="refs")
 
 
 def test_an_edit_to_another_file_changes_what_a_use_means(shop, satchel):

@@ -66,6 +66,9 @@ def references(index: Index, rows: list[IndexedFile], query: str, *, by_file: bo
     if uses.others:
         where = f"its name stands on {plural(uses.others, 'other line')}, in comments or for something else"
         return Results(0, hit, f"No use of {shown} was found, but {where}. An exact search lists them.")
+    if targets and (paths := finder.repeated_in(name, targets)):
+        where = f"{label(paths[0])}{f' and {len(paths) - 1:,} more' if paths[1:] else ''}"
+        return Results(0, hit, f"No use of {shown} was found, but a text search finds its name again, in {where}.")
     return Results(0, hit, f"Nothing uses {shown}: a text search finds only its definition." if targets else undefined)
 
 

@@ -2,19 +2,21 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import product
 
 from msgspec import Struct
 
-from satchel.code.files import MAX_NAMED_BYTES, read_file
+from satchel.base.text import decode
+from satchel.code.files import MAX_NAMED_BYTES, OUR_OUTPUT, read_bytes, read_file
 from satchel.code.index.contents import UNINDEXED
 from satchel.code.index.store import Index, IndexedFile
 from satchel.code.refs.resolver import Definition, Resolver
 from satchel.code.refs.targets import Target
 from satchel.code.refs.values import ANYTHING, CONTAINERS, VAGUE, Source, Value
-from satchel.code.scopes.facts import EXPORTS, Member, Unknown, Use
+from satchel.code.scopes.facts import EXPORTS, Member, Name, Unknown, Use
 
 # Why a use is not certain, the likeliest to be real first.
 DOUBTS = OVERRIDE, INTERFACE, RECEIVER, UNRESOLVED, NAME_ONLY, TEXT = (
@@ -52,6 +54,17 @@ class UseFinder:
             among = {*self.index.holding(name), *unread}
         rows = sorted((self.index.files[file] for file in among), key=lambda row: row.path)
         return [row for row in rows if name in self.text(row.path)]
+
+    def repeated_in(self, name: str, targets: list[Target]) -> list[str]:
+        """The files that hold the name more often than they define it, by a text search without index or masks."""
+        defined = Counter(path for path, _ in {place for target in targets for place in target.lines})
+        paths = sorted(row.path for row in self.index.files.values() if row.left_out not in ("binary", OUR_OUTPUT))
+        return [
+            path
+            for path, data in read_bytes(self.index.root, paths, MAX_NAMED_BYTES)
+            if isinstance(data, bytes) and (name.encode() in data or b"\0" in data or not name.isascii())
+            if len(list(_places(decode(data), name))) > defined[path]
+        ]
 
     def find(self, name: str, targets: list[Target], among: Collection[int] | None = None) -> Uses:
         """With no target, each use of the name is a possible one."""
@@ -100,7 +113,10 @@ class UseFinder:
             places = {meaning.place for meaning in meanings if isinstance(meaning, Definition)}
             meant = [target for target in targets if not places.isdisjoint(target.places)]
             for target in meant:
-                if (use.called or not target.needs_call) and (row.path, use.line) not in target.lines:
+                # `self.total = 0` is a definition and a use at once. In `LOW = 1, HIGH = LOW` they are two.
+                is_read = use.called or (isinstance(use.expr, Name) and not use.alias)
+                is_apart = is_read or (row.path, use.line) not in target.lines
+                if (use.called or not target.needs_call) and is_apart:
                     uses.found.append(Reference(row, use.line, definition=target.label))
                 if use.alias or name == "default":
                     aliases.append((row, use.alias or name))

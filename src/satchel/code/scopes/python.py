@@ -202,6 +202,28 @@ class Python(Reader):
         value, is_with = self.visit(first), node.parent and node.parent.type == "with_item"
         self.assign(target, Call(Member(value, "__enter__")) if is_with else Instance(value), node.end_byte)
 
+    @reads("case_pattern")
+    def pattern(self, node: Node) -> None:
+        """A bare name in a pattern captures. Only a class or a dotted name is looked up."""
+        parts = self.parts(node)
+        if node.type in ("class_pattern", "keyword_pattern"):
+            head = parts.pop(0)
+            if node.type == "class_pattern":
+                self.visit(head)
+        if node.type == "identifier":
+            self.assign(node, UNKNOWN, node.end_byte)
+        elif node.type == "dotted_name" and len(parts) > 1:
+            self.visit(node)
+        elif node.type == "as_pattern":
+            self.pattern(parts[0])
+            kind = self.first(parts[0])
+            name = self.text(self.first(kind)) if kind and kind.type == "class_pattern" else ""
+            value = Instance(Name(name, self.scope, node.start_byte)) if name.isidentifier() else UNKNOWN
+            self.assign(parts[-1], value, node.end_byte)
+        else:
+            for part in parts:
+                self.pattern(part)
+
     @reads("for_statement")
     def loop(self, node: Node) -> None:
         target, source, *blocks = self.parts(node)
@@ -226,7 +248,7 @@ class Python(Reader):
         item, self.scope = self.visit(body), outer
         return Instance(collection("list", item))
 
-    @reads("block")
+    @reads("block case_clause")
     def block(self, node: Node) -> None:
         until, self.until = self.until, node.end_byte
         self.children(node)

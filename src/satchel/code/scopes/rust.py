@@ -1,6 +1,7 @@
 """Rust's names."""
 
 import re
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -345,6 +346,7 @@ class Rust(Reader):
         """A macro's arguments are not parsed, but most are chains such as `a::b(c).d`."""
         expr: Expr = UNKNOWN
         nodes = tree.children
+        named = {self.text(node) for node, after in pairwise(nodes) if after.type == "="}  # as a format's arguments
         for before, node, after in zip(nodes, nodes[1:], nodes[2:], strict=False):
             is_call = after.type == "token_tree" and self.data[after.start_byte] == ord("(")
             if node.type == "token_tree":
@@ -361,7 +363,8 @@ class Rust(Reader):
                 text = self.text(node) if node.type == "string_literal" else ""
                 for found in re.finditer(r"(?<!\{)\{([^\W\d]\w*)[:}]", text):  # a format string names variables
                     line = node.start_point[0] + 1 + text.count("\n", 0, found.start())
-                    self.uses[found[1]].append(Use(line, Name(found[1], self.scope, node.start_byte)))
+                    if found[1] not in named:
+                        self.uses[found[1]].append(Use(line, Name(found[1], self.scope, node.start_byte)))
 
 
 READER = Rust
