@@ -1,6 +1,7 @@
 """Turning bytes into text, and text into something shorter."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -48,6 +49,15 @@ def well_formed(value: T) -> T:
         except UnicodeEncodeError:
             mended = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return cast(T, mended)
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Each text in a JSON value, without the keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
 
 
 def printable(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from satchel.base.text import strings_in
 from satchel.harnesses.content import text_of
 from satchel.harnesses.transcript import Json, notice
 from satchel.log.events import Event, Notice
@@ -41,13 +42,5 @@ def attached(record: Json, key: str) -> Iterator[Event]:
         yield Notice(text=text, path=attachment["filename"], size=len(shown), key=key)
     elif kind == "plan_file_reference" and (text := attachment.get("planContent")):
         yield Notice(text=text, path=attachment["planFilePath"], size=len(shown), key=key)
-    elif text := shown or "\n".join(_strings([attachment.get(field) for field in _SENT.get(kind, ())])):
+    elif text := shown or "\n".join(strings_in([attachment.get(field) for field in _SENT.get(kind, ())])):
         yield Notice(text=text, key=key)
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -5,11 +5,11 @@ A model that can see a name's exact spelling need not guess it, and knows what t
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from satchel.base.budget import Budget
 from satchel.base.masking import mask
-from satchel.base.text import printable
+from satchel.base.text import printable, strings_in
 from satchel.window.tracking.entries import Tracked
 
 _WORD = re.compile(r"(?<![\w.-])[\w.-]{6,70}(?![\w.-])", re.ASCII)
@@ -41,7 +41,7 @@ def index(entries: Sequence[Tracked], shown: Iterable[Tracked], told: str, limit
 def _names(entry: Tracked) -> tuple[str, ...]:
     if entry.names is None:
         message = entry.message
-        arguments = [text for call in message.calls for text in _strings(call.arguments)]
+        arguments = [text for call in message.calls for text in strings_in(call.arguments)]
         entry.names = _find("\n".join([*message.texts, *arguments, *(output.text for output in message.outputs)]))
     return entry.names
 
@@ -49,11 +49,3 @@ def _names(entry: Tracked) -> tuple[str, ...]:
 def _find(text: str) -> tuple[str, ...]:
     words = (word.strip(".-") for word in dict.fromkeys(_WORD.findall(printable(mask(text)))))
     return tuple(dict.fromkeys(word for word in words if len(word) > 5 and _CODE.search(word)))
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
