@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 import wave
 from base64 import b64encode
 
@@ -93,6 +94,25 @@ def test_too_many_images_start_a_compaction(format, most):
         talk.window.fit(talk.messages)
     assert str(talk.fit()).count(PICTURE) == most // 2 + 2
     assert [done.trigger for done in heard] == ["media"] and talk.views[-1][-1] == talk.messages[-1]
+
+
+def png(side):
+    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII", 13, b"IHDR", side, 900)
+
+
+def jpeg(side):
+    return b"\xff\xd8\xff\xe0\x00\x10JFIF" + bytes(10) + struct.pack(">HHBHH", 0xFFC0, 17, 8, side, 900)
+
+
+@pytest.mark.parametrize("picture", [png, jpeg])
+@pytest.mark.parametrize(("side", "kept"), [(2000, 21), (2001, 10)])
+def test_claude_takes_only_twenty_images_if_one_is_large(picture, side, kept):
+    talk = Conversation("anthropic", window=Window(10**6))
+    for number in range(21):
+        talk.reply()
+        talk.user(f"And picture {number}?", image=True)
+        talk.messages[-1]["content"][1]["source"]["data"] = encoded(picture(side if number == 20 else 800))
+    assert str(talk.fit()).count("'type': 'image'") == kept
 
 
 def test_too_many_bytes_start_one_too():

@@ -14,7 +14,7 @@ from satchel.window.compaction.meter import Room
 from satchel.window.compaction.policy import POINTER, Choice, Shares, clear, fit_shares, total
 from satchel.window.compaction.shortening import SMALL
 from satchel.window.compaction.view import Cut, View
-from satchel.window.formats.media import ANY_PROVIDER, LIMITS
+from satchel.window.formats.media import ANY_PROVIDER, BESIDE_LARGE, LIMITS
 from satchel.window.tracking.entries import Piece
 from satchel.window.tracking.state import Order, Span, State, place_of
 
@@ -162,9 +162,12 @@ class Planner(Struct):
         """Past a provider's limit on files, clear the oldest down to half of it. The newest go only if they must."""
         trial, self.has_new_media = View(self.view.entries, self.view.state.copy(), self.view.count), False
         entries, state, shown = trial.entries, trial.state, trial.shown()
-        limits = LIMITS.get(entries[state.sent - 1].format or "", ANY_PROVIDER)
+        last = entries[state.sent - 1]
+        limits = LIMITS.get(last.format or "", ANY_PROVIDER)
         pieces = [piece for piece in trial.pieces(shown) if piece.output.load and state.limits.get(piece.key, 1) > 0]
         load = sum((piece.output.load for piece in pieces), Counter[str]())
+        if load["large"] and (last.format or last.message.format) == "anthropic":
+            limits = limits | {"images": BESIDE_LARGE}
         over = [name for name, most in limits.items() if load[name] > most]
         reply = max((place for place in shown if entries[place].message.role == "assistant"), default=0)
         for piece in pieces:

@@ -1,6 +1,7 @@
 """What images, documents and sound cost, and how many of them each provider takes in one request."""
 
 import binascii
+import struct
 from base64 import b64decode
 from collections import Counter
 from io import BytesIO
@@ -17,6 +18,7 @@ _TEXT = ("text/", "application/json", "application/xml")
 
 # The lowest that each provider documents for its current models. Bytes are of base64, and leave room for the text.
 ANY_PROVIDER = {"images": 100, "pages": 100, "bytes": 28_000_000}  # Anthropic's, which may also stand behind Chat
+LARGE_SIDE, BESIDE_LARGE = 2000, 20  # Anthropic takes an image over that many pixels only among so few images
 LIMITS = {
     "responses": {"images": 500, "bytes": 46_000_000},
     "gemini": {"images": 3000, "pages": 1000, "bytes": 17_000_000},
@@ -33,7 +35,7 @@ class Media(Struct, frozen=True):
         kind = self.mime.partition("/")[0]
         load = Counter(bytes=len(self.data) if isinstance(self.data, str) else len(self.data) * 4 // 3)
         if kind == "image":
-            load.update(images=1, tokens=IMAGE)
+            load.update(images=1, tokens=IMAGE, large=int(_longest_side(self.content()) > LARGE_SIDE))
         elif kind in SECOND:
             load.update(tokens=round(_seconds(self.content()) * SECOND[kind]) + 1 if self.data else IMAGE)
         else:
@@ -56,6 +58,19 @@ def attached(mime: str, data: object, page: int = PAGE) -> str | Media:
         data = ""
     media = Media(mime, data, page)
     return decode(media.content()) if data and mime.startswith(_TEXT) else media
+
+
+def _longest_side(data: bytes) -> int:
+    """In pixels, of a PNG or a JPEG, which screenshots and photos are. 0 for anything else."""
+    if data.startswith(b"\x89PNG") and data[12:16] == b"IHDR" and len(data) >= 24:
+        return int(max(struct.unpack_from(">II", data, 16)))
+    at = 2
+    while data.startswith(b"\xff\xd8") and at + 9 <= len(data) and data[at] == 0xFF:
+        marker, length, height, width = struct.unpack_from(">xBHxHH", data, at)
+        if marker in (0xC0, 0xC1, 0xC2):  # the frame's header
+            return int(max(height, width))
+        at += 2 + length
+    return 0
 
 
 def _pages(data: bytes) -> int:
