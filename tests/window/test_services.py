@@ -151,6 +151,24 @@ def test_no_query_reaches_another_conversation(session):
     assert "Hello." in conversations.get("2077").window.recall("Hello")
 
 
+def test_customers_who_write_the_same_words_share_no_pin():
+    conversations, ann, hello = Conversations(8000, {}), object(), [{"role": "user", "content": "Hello."}]
+    later = [*hello, {"role": "assistant", "content": "How can I help?"}, {"role": "user", "content": "A refund."}]
+
+    def window(history, owner, stored=None):
+        return conversations.identify(history, owner, stored, is_anyones=False).restore(stored)
+
+    window(hello, ann).pin("patient", "Ann has asthma.")
+    for history, other in [(hello, object()), (hello, None), (later, object())]:
+        assert "asthma" not in json.dumps(window(history, other).state)
+    conversations = Conversations(8000, {})
+    bobs = window(hello, object())
+    window(hello, ann).pin("patient", "Ann has asthma.")
+    anns = window(later, ann).state
+    assert "asthma" in json.dumps(anns) and "asthma" in json.dumps(window(later, object(), anns).state)
+    assert "asthma" not in json.dumps(bobs.state) and window([*hello, later[1]], object()) is bobs
+
+
 def test_afit_leaves_the_event_loop_free():
     counting, ticked = threading.Event(), threading.Event()
 

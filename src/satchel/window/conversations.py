@@ -1,7 +1,7 @@
 """What the adapters share. One adapter serves many conversations, and its Windows are only a cache."""
 
 from collections.abc import Mapping, Sequence
-from threading import Lock
+from threading import RLock
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +22,7 @@ class Conversation(Struct):
     history: list[Any] = []  # as Window reads it, at the latest request
     source: list[Any] = []  # the framework's own messages then
     known: list[Json] = []  # the states that the framework last gave and was given
+    owner: object = None  # the caller's own object for the latest request, where only a history identifies it
 
     def restore(self, stored: Json | None) -> Window:
         """Take up the state that the framework has kept, unless the Window is as far already."""
@@ -49,6 +50,13 @@ class Conversation(Struct):
         """Whether these messages of the framework's are the latest request's, and more."""
         return bool(self.source) and list(source[: len(self.source)]) == self.source
 
+    def is_open_to(self, source: Sequence[Any], owner: object, stored: Json | None) -> bool:
+        """Two customers may write the same words, so pins and notes never pass from one owner to another."""
+        if self.owner is None or self.owner is owner:
+            return True
+        states = self.window.state, stored or {}
+        return len(source) > len(self.source) and not any(one.get("pins") or one.get("notes") for one in states)
+
 
 class Conversations:
     """`options` are Window's. A `session` becomes the start of each conversation's session name."""
@@ -60,7 +68,7 @@ class Conversations:
         self._session = self._options.pop("session", None)
         Window(budget, **self._options).close()  # a bad option fails now, not in the first run
         self._held: dict[str, Conversation] = {}
-        self._lock = Lock()
+        self._lock = RLock()
 
     def get(self, name: str) -> Conversation:
         with self._lock:
@@ -71,13 +79,17 @@ class Conversations:
                 del self._held[next(iter(self._held))]
             return found
 
-    def identify(self, history: Sequence[Any]) -> Conversation:
+    def identify(self, history: Sequence[Any], owner: object, stored: Json | None, *, is_anyones: bool) -> Conversation:
         """Where a framework names no conversation: the longest one that this history continues, or a new one."""
         with self._lock:
-            found = [(len(one.source), name) for name, one in self._held.items() if one.continues(history)]
-        conversation = self.get(max(found)[1] if found else uuid4().hex[:8])
-        conversation.source = list(history)
-        return conversation
+            found = [
+                (len(one.source), one.owner is owner, name)
+                for name, one in self._held.items()
+                if one.continues(history) and (is_anyones or one.is_open_to(history, owner, stored))
+            ]
+            conversation = self.get(max(found)[-1] if found else uuid4().hex[:8])
+            conversation.source, conversation.owner = list(history), owner
+            return conversation
 
 
 def changes(state: Json, stored: Mapping[str, Any]) -> Json:

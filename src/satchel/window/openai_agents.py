@@ -71,7 +71,7 @@ class WindowFilter:
         ]
 
     def window(self, history: list[Any], context: Any = None) -> Window:
-        return self._find(history, context).window
+        return self._find(history, context, is_anyones=context is None).window
 
     def model(self, model: Model) -> Model:
         """A filter sees no reply. This model also records usage, and after an overflow asks again with less."""
@@ -88,9 +88,13 @@ class WindowFilter:
         _CURRENT.set(request)
         return ModelInputData(input=await request.view(), instructions=given.instructions)
 
-    def _find(self, history: list[Any], context: Any) -> Conversation:
-        found = self._conversations.get(self._name(context)) if self._name else self._conversations.identify(history)
-        found.restore(context.get(_STATE) if isinstance(context, MutableMapping) else getattr(context, _STATE, None))
+    def _find(self, history: list[Any], context: Any, *, is_anyones: bool = False) -> Conversation:
+        stored = context.get(_STATE) if isinstance(context, MutableMapping) else getattr(context, _STATE, None)
+        if self._name:
+            found = self._conversations.get(self._name(context))
+        else:
+            found = self._conversations.identify(history, context, stored, is_anyones=is_anyones)
+        found.restore(stored)
         return found
 
     async def _run_tool(self, name: str, context: ToolContext[Any], arguments: str) -> str:
