@@ -5,6 +5,7 @@ first needs it, at the version below, into $SATCHEL_TEST_HARNESSES.
 A failed run leaves each request that the model was sent in its folder, under out/requests.
 """
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -28,20 +29,26 @@ TESTS = Path(__file__).resolve().parents[2]
 CALLER_ENV = dict(os.environ)  # npm needs the caller's registry, which the tests' own environment drops
 
 
+def install(prefix, *command):
+    """Once, though several test processes may ask at the same time."""
+    HARNESSES.mkdir(parents=True, exist_ok=True)
+    with (HARNESSES / f"{prefix.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (done := prefix / "installed").exists():
+            shutil.rmtree(prefix, ignore_errors=True)
+            subprocess.run([*command, "--prefix", prefix], env=CALLER_ENV, check=True)
+            done.touch()
+    return prefix
+
+
 def bin_folder(name):
-    folder = HARNESSES / name / "node_modules" / ".bin"
-    if not (folder / name).exists():
-        subprocess.run(["npm", "install", "--prefix", HARNESSES / name, PACKAGES[name]], env=CALLER_ENV, check=True)
-    return folder
+    return install(HARNESSES / name, "npm", "install", PACKAGES[name]) / "node_modules" / ".bin"
 
 
 def from_conda_forge(package):
     """The folder of a package's programs."""
-    prefix = HARNESSES / package.replace("=", "-")
-    if not (prefix / "bin").exists():
-        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", prefix, "--channel", "conda-forge", package]
-        subprocess.run(create, env=CALLER_ENV, check=True)
-    return prefix / "bin"
+    create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge", package]
+    return install(HARNESSES / package.replace("=", "-"), *create) / "bin"
 
 
 def run_scenario(folder, scenario, harness, others=()):
