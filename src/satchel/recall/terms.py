@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from unicodedata import normalize
 
-from Stemmer import Stemmer
+from snowballstemmer import stemmer
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -20,7 +20,10 @@ _DOER = re.compile(r"(?<=....)(?:er|(?<=[st])or)s?$")
 _BRITISH = re.compile(r"(?<=....)is(?=e[sdr]?$|ing$|ation)")
 # Endings that make another thing of a word in code: optional, relative, reference, initialize, settings.
 _KEPT = re.compile(r"(setting|...+(?:al|iv|[ae]nc|aliz))(?:s|e[sd]?|ers?|ing|ations?|e?ly)?")
-_english = Stemmer("english", 0).stemWord
+
+
+def _english(word: str) -> str:
+    return str(stemmer("english").stemWord(word))  # a stemmer has state, so threads cannot share one
 
 
 @lru_cache(maxsize=100_000)
