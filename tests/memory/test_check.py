@@ -154,7 +154,10 @@ RULES = "Amounts are integer cents.\n"
         ({"AGENTS.md": "@rules.md\n", "rules.md": RULES, ".codex/config.toml": ""}, ["AGENTS.md"]),
         ({"CLAUDE.md": RULES, ".codex/config.toml": ""}, ["CLAUDE.md"]),
         ({"CLAUDE.md": "Plan first.\n", "api/AGENTS.md": RULES}, ["api/AGENTS.md"]),
-        ({"agents.md": RULES, "docs/agents.md": "A page.\n"}, ["agents.md"]),
+        # Where names are blind to case, this one does load.
+        pytest.param(
+            {"agents.md": RULES, "docs/agents.md": "Page.\n"}, ["agents.md"], marks=pytest.mark.needs("linux")
+        ),
         ({".claude/rules/web.md": "---\npaths: web/**\n---\nUse hooks.\n"}, [".claude/rules/web.md"]),
     ],
 )

@@ -26,8 +26,12 @@ def connect(target: Path | str, timeout: float) -> sqlite3.Connection:
     # The default rollback journal stays: unlike a WAL database, this one opens where nothing may be written.
     uri = isinstance(target, str)
     db = Connection(target, timeout=timeout, isolation_level=None, check_same_thread=False, uri=uri)
-    db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
-    db.execute("PRAGMA mmap_size = 33554432")
+    try:
+        db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
+        db.execute("PRAGMA mmap_size = 33554432")
+    except sqlite3.Error:
+        db.close()
+        raise
     return db
 
 

@@ -36,6 +36,13 @@ class LogFile:
             self._detached = True
             return migration.migrate(database.connect(":memory:", 0))
         self.db = (database.connect if self.writable or self.is_full else database.connect_read_only)(path, timeout)
+        try:
+            return self._current(path, timeout)
+        except BaseException:
+            self.db.close()  # Windows replaces no file that is open, as a repair must
+            raise
+
+    def _current(self, path: Path, timeout: float) -> sqlite3.Connection:
         if migration.is_current(self.db, path):
             return self.db
         seconds = _HURRIED_COPY if timeout < WAIT else inf
