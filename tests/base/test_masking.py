@@ -59,6 +59,8 @@ def test_only_the_secret_goes(text):
         "  token: oauth2Token,",
         "secret = k8sSecret",
         "MAX_PASS=1000",
+        "token = _XRegExp$exec2[0];",
+        "{file:!0,password:!0,image:!0})b.pseudos[e]=B(e);for(e",
         "    12→        password=password_field",
         "+        password=typed",
         "let token: Base64Token = parse();",

@@ -6,7 +6,8 @@ from functools import lru_cache
 from satchel.base.masking.patterns import Place
 
 _JUDGED = 200  # characters. A longer value goes by its opening.
-_PLAINLY_CODE = r"(?:[A-Z]?[a-z]{3,}+[_.(]{0,2})++[),;:]*"  # most places end here
+# Words, a minified true or false, or an item of a list. Most places end here.
+_PLAINLY_CODE = r"(?:[A-Z]?[a-z]{3,}+[_.(]{0,2})++[),;:]*|![01][,;}].*|[\w$]+\[\d+\][),;]*"
 _WORD = r"[A-Z]?[a-z]+|[A-Z]{2,}(?![a-z])"
 _SHORT_WORDS = frozenset("ctx cfg str src dst tmp msg pwd jwt db id js pg rsp sql ssh ssl tls http https".split())  # noqa: SIM905
 _PLACEHOLDER = r"(?i)example|your[a-z_-]{3}|xxxx|\*\*\*\*|\.\.\.\W*$|…|redacted|placeholder|\[masked|dummy|change_?me"
