@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,8 @@ def test_every_record_is_read_and_the_brief_quotes_only_the_user(path, satchel):
     assert brief.returncode == 0
     said = " ".join(" ".join(reading.prompts).split())
     for line in quoted(brief.stdout).splitlines():
-        assert " ".join(line[2:].partition(" [e")[0].partition("…")[0].split())[:30] in said
+        words = re.split(r" \[(?:part of )?e\d|…", line[2:])[0]
+        assert " ".join(words.split())[:30] in said
 
 
 @named(LINES)
