@@ -1,18 +1,17 @@
 """Writing a command's result to a file, which must not be one of the user's own."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import BinaryIO
 
 import click
 
 from satchel.base import saving
 from satchel.base.errors import SatchelError
 from satchel.base.text import is_our_output
-
-F = TypeVar("F", bound=Callable[..., Any])
+from satchel.cli.options import F
 
 
 def force_option(function: F) -> F:
