@@ -1,5 +1,6 @@
 """`satchel context`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -37,7 +38,7 @@ def command(name: str | None, html: Path | None, force: bool, experimental: bool
     prices = Prices(find_project().root)
     with open_session(name) as (log, session):
         events, window = list(log.events(session)), reported_window(log, session)
-        point, on_disk = compaction_point(session), start_up_load(session.harness, Path(session.cwd))
+        point, on_disk = compaction_point(session), partial(start_up_load, session.harness, Path(session.cwd))
         report, line = measure(
             events, session, prices, experimental=experimental, window=window, point=point, on_disk=on_disk
         )

@@ -1,7 +1,7 @@
 """Everything that the gauge says of one session."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from satchel.gauge.fill.limits import Point, limits
 from satchel.gauge.fill.timeline import Item, Request, Timeline, by_kind, main_thread, timeline
 from satchel.gauge.signals.health import EXPERIMENTAL, signals
 from satchel.gauge.signals.signal import Signal
+from satchel.gauge.signals.start import OnDisk
 from satchel.log.events import Event
 from satchel.log.references import reference
 from satchel.log.store import Session
@@ -91,7 +92,7 @@ def measure(
     experimental: bool = False,
     window: int = 0,
     point: Point | None = None,
-    on_disk: Mapping[str, int] | None = None,
+    on_disk: OnDisk = dict,
 ) -> tuple[Report, Timeline]:
     events = main_thread(events)
     line, steps = timeline(events), fold(events, session.cwd)
@@ -124,7 +125,7 @@ def measure(
     tools, files = _results(held, steps, parts.get("results", 0), session.cwd)
     grown = sorted((r for r in line.requests if r.jump > 0 and r.added), key=lambda request: -request.jump)
     breaks = [Break(reference(session, b.number), b.tokens, b.cause, b.cost) for b in cache.breaks(line, prices)]
-    found = signals(events, steps, line, limit, session, experimental=experimental, on_disk=on_disk or {})
+    found = signals(events, steps, line, limit, session, experimental=experimental, on_disk=on_disk)
     report = Report(
         session=session.name,
         model=limit.model,

@@ -1,13 +1,13 @@
 """All the health signals of a session, the most urgent first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from satchel.activity.steps import Step
 from satchel.gauge.fill.limits import Limits
 from satchel.gauge.fill.timeline import Timeline
 from satchel.gauge.signals.pressure import boundaries, thrashing
 from satchel.gauge.signals.signal import Signal
-from satchel.gauge.signals.start import heavy_start
+from satchel.gauge.signals.start import OnDisk, heavy_start
 from satchel.gauge.signals.vagueness import vagueness
 from satchel.gauge.signals.waste import loops, rereads, undone_fixes
 from satchel.log.events import Event
@@ -26,7 +26,7 @@ def signals(
     session: Session,
     *,
     experimental: bool = False,
-    on_disk: Mapping[str, int] | None = None,
+    on_disk: OnDisk | None = None,
 ) -> list[Signal]:
     circles = [*loops(events, steps), *undone_fixes(events, steps, session.cwd), *rereads(events, steps, session.cwd)]
     recent = steps[-RECENT_CALLS:][0].call.number if steps else 0

@@ -1,7 +1,7 @@
 """A window that is heavy before the first word."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from satchel.base.paths import relative
 from satchel.base.text import one_line
@@ -13,9 +13,11 @@ HEAVY = 45_000  # tokens. With nothing added, the harnesses start at 10,000 to 3
 WORTH_NAMING = 1000
 NAMED = 4
 
+OnDisk = Callable[[], Mapping[str, int]]  # asked only for a heavy start, since it counts every instruction file
 
-def heavy_start(line: Timeline, cwd: str, on_disk: Mapping[str, int]) -> Iterator[Signal]:
-    """`on_disk` is what the harness loads from that folder today, for a transcript that records none of it."""
+
+def heavy_start(line: Timeline, cwd: str, on_disk: OnDisk) -> Iterator[Signal]:
+    """`on_disk` gives what the harness loads from that folder today, for a transcript that records none of it."""
     first = line.requests[0] if line.metered and line.requests else None
     if not first or first.compaction or line.baseline >= LARGEST_BASELINE or "summary" in first.parts:
         return
@@ -26,7 +28,7 @@ def heavy_start(line: Timeline, cwd: str, on_disk: Mapping[str, int]) -> Iterato
     for item in first.added:
         if item.kind in ("instructions", "notices"):
             recorded[relative(item.label, cwd)] += item.tokens
-    known = Counter(on_disk if "instructions" not in first.parts else {}) + recorded
+    known = Counter(on_disk() if "instructions" not in first.parts else {}) + recorded
     heavy = [f"{one_line(name, 60)} ({short(size)})" for name, size in known.most_common(NAMED) if size >= WORTH_NAMING]
     steps = [f"Shorten or remove {', '.join(heavy)}."] if heavy else []
     if (rest := load - known.total()) >= HEAVY // 2:
